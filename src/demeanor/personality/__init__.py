@@ -1,0 +1,1 @@
+"""Inventories and their scoring; profiles, conditions and the persona text."""
