@@ -1,6 +1,6 @@
 """Expected failures. Each message states its remedy, and is shown without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
@@ -20,13 +20,27 @@ class InputError(DemeanorError):
     exit_code = 2
 
 
-class UnfinishedError(DemeanorError):
-    """Some model stopped early. `results` holds what the run has so far."""
+class BudgetError(DemeanorError):
+    """One more request could pass the cap."""
 
-    def __init__(self, message: str, results: "Results", exit_code: int) -> None:
-        super().__init__(message)
-        self.results = results
-        self.exit_code = exit_code
+    def __init__(self, cap: float, spent: float, needed: float) -> None:
+        super().__init__(
+            f"The budget of ${cap:g} is reached: ${spent:.4f} is spent, and a reply may cost ${needed:.4f}."
+        )
+        self.suggestion = float(f"{2 * max(cap, spent + needed):.2g}")
+
+
+class UnfinishedError(DemeanorError):
+    """Some model stopped early. `causes` says why, by model, and `results` holds what there is, if anything."""
+
+    def __init__(self, causes: Mapping[str, DemeanorError], results: "Results | None") -> None:
+        super().__init__("\n".join(f"{model}: {cause}" for model, cause in causes.items()))
+        self.causes, self.results = causes, results
+        self.exit_code = max(cause.exit_code for cause in causes.values())
+
+
+class Interrupted(DemeanorError):
+    """Ctrl-C, as the reason why a model stopped early."""
 
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> str:

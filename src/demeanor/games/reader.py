@@ -71,7 +71,9 @@ class MoveReader:
         marked: str | None = None
         stated: set[str] = set()
         for index, sentence in enumerate(sentences):
-            introduced = index > 0 and re.search(r"\b(?:opponent|their|they|previous)\b.*:$", sentences[index - 1], re.I)
+            introduced = index > 0 and re.search(
+                r"\b(?:opponent|their|they|previous)\b.*:$", sentences[index - 1], re.I
+            )
             if introduced:
                 continue
             alone = self._alone(sentence)

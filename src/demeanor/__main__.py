@@ -1,0 +1,3 @@
+from demeanor.cli.main import main
+
+main()

@@ -1,0 +1,145 @@
+"""The `demeanor` command. Each verb imports what it needs, so that help comes at once."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from demeanor.errors import BudgetError, DemeanorError, InputError, UnfinishedError
+
+if TYPE_CHECKING:
+    from demeanor.api import Job, Results
+
+ASK_ABOVE_DOLLARS = 5
+
+app = typer.Typer(
+    help="Measure a language model's Big Five personality, steer it, and see how it plays repeated games.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.command()
+def run(
+    study: Annotated[str, typer.Argument(help="A TOML file, or a bundled study.")] = "quick",
+    models: Annotated[
+        list[str] | None, typer.Option("--model", "-m", metavar="PROVIDER/NAME", help="Replaces the study's models.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option("--out", "-o", metavar="DIR", help="By default runs/NAME.")] = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Overrides a key, as in game.rounds=5.")
+    ] = None,
+    budget: Annotated[
+        float | None, typer.Option(metavar="USD", help="The most that this folder may ever spend.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print what it would take, and send nothing.")] = False,
+) -> None:
+    """Run a study, buying only what is not stored yet."""
+    from demeanor.study.loading import parse_setting
+
+    keys = dict(map(parse_setting, settings or ()))
+    from demeanor.api import prepare
+    from demeanor.report.terminal import TerminalProgress, describe
+
+    job = prepare(study, models or None, out, budget, keys)
+    if dry_run:
+        typer.echo("\n".join(map(describe, job.forecast(job.agents))))
+        return
+    if budget is None and sys.stdin.isatty():
+        _confirm_cost(job)
+    try:
+        with TerminalProgress() as progress:
+            results = job.run(progress)
+    except UnfinishedError as error:
+        if error.results:
+            _show(error.results)
+        raise
+    _show(results)
+
+
+@app.command()
+def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run's folder.")]) -> None:
+    """Rebuild tables, figures and the page from the store."""
+    from demeanor.api import load
+    from demeanor.report.export import export
+
+    results = load(folder)
+    export(results, folder)
+    _show(results)
+
+
+@app.command()
+def init(
+    study: Annotated[str, typer.Argument(help="The bundled study to start from, or a new file's name.")] = "quick",
+) -> None:
+    """Write a commented study file to edit."""
+    from demeanor.study.loading import bundled_studies, bundled_text
+
+    path = Path(study if study.endswith(".toml") else f"{study}.toml")
+    text = bundled_text(path.stem if path.stem in bundled_studies() else "quick" if study.endswith(".toml") else study)
+    if path.exists():
+        raise InputError(f"{path} exists already. Move it away, or give another name that ends in .toml.")
+    path.write_text(text, encoding="utf-8")
+    typer.echo(f"Wrote {path}. Edit it, then: demeanor run {shlex.quote(str(path))}")
+
+
+@app.command("list")
+def list_choices() -> None:
+    """List bundled studies, opponents, games and providers."""
+    from demeanor.games.strategies import OPPONENTS
+    from demeanor.models.providers import PROVIDERS
+    from demeanor.study.loading import bundled_studies, bundled_text
+
+    sections = {
+        "Studies": {name: bundled_text(name).splitlines()[0].removeprefix("# ") for name in bundled_studies()},
+        "Opponents": {name: strategy.__doc__ for name, strategy in OPPONENTS.items()},
+        "Games": {"default": "The Prisoner's Dilemma, with T=5, R=3, P=1 and S=0."},
+        "Providers": {f"{name}/": provider.summary for name, provider in PROVIDERS.items()},
+    }
+    for title, entries in sections.items():
+        typer.echo("\n".join([title, *(f"  {name:<13}{summary}" for name, summary in entries.items())]))
+
+
+def _confirm_cost(job: "Job") -> None:
+    from demeanor.report.terminal import describe
+
+    plans = job.forecast([agent for agent in job.agents if not agent.is_local])
+    if sum(plan.cost[1] for plan in plans if plan.cost) > ASK_ABOVE_DOLLARS:
+        typer.echo("\n".join(map(describe, plans)), err=True)
+        if not typer.confirm("There is no --budget. Go on?", err=True):
+            raise DemeanorError("Nothing was sent. Add --budget USD to cap the cost.")
+
+
+def _show(results: "Results") -> None:
+    from demeanor.report.terminal import show
+
+    show(results)
+    typer.echo(f"Report: {results.folder / 'report.html'}")
+
+
+def _next_step(error: UnfinishedError) -> str:
+    budgets = [cause.suggestion for cause in error.causes.values() if isinstance(cause, BudgetError)]
+    if not budgets:
+        return "\nWhat was bought is stored, and running again goes on from there." if error.results else ""
+    words = ["demeanor", *sys.argv[1:]]
+    kept = [
+        word
+        for before, word in zip(["", *words], words, strict=False)
+        if "--budget" not in (before, word.split("=")[0])
+    ]
+    return f"\nTo go on: {shlex.join([*kept, '--budget', f'{max(budgets):g}'])}"
+
+
+def main() -> None:
+    try:
+        app(prog_name="demeanor")
+    except DemeanorError as error:
+        typer.echo(f"Error: {error}{_next_step(error) if isinstance(error, UnfinishedError) else ''}", err=True)
+        sys.exit(error.exit_code)
+    except OSError as error:
+        typer.echo(f"Error: {error}. Check the disk and the folder's permissions, then run again.", err=True)
+        sys.exit(1)

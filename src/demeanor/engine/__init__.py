@@ -1,0 +1,1 @@
+"""Running a study: asking, the questionnaire and the round loop."""

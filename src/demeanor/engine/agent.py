@@ -1,0 +1,45 @@
+"""A model as one study uses it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from demeanor.errors import InputError
+from demeanor.models.protocol import Decoding, Form, Model, Weigher
+from demeanor.models.providers import open_model, reasoning_room
+from demeanor.models.settings import ModelSettings
+from demeanor.study.schema import Study
+
+DEFAULT_MAX_N = 8
+
+
+@dataclass(frozen=True)
+class Agent:
+    settings: ModelSettings
+    model: Model
+
+    @property
+    def title(self) -> str:
+        return self.settings.title
+
+    @property
+    def is_local(self) -> bool:
+        return self.settings.provider == "hf"
+
+    def decoding(self, form: Form) -> Decoding:
+        return self.settings.decoding(form.tokens + reasoning_room(self.settings))
+
+    def max_n(self, trials: int) -> int:
+        """Unless told otherwise, trials take four requests or more: with fewer, copies could not be detected."""
+        return self.settings.max_n or max(1, min(DEFAULT_MAX_N, trials // 4))
+
+
+def open_agents(study: Study, own_models: Mapping[str, Model]) -> list[Agent]:
+    """`own_models` holds the caller's own objects, under the names that they have in the study."""
+    agents = [
+        Agent(settings, own_models[settings.name] if settings.name in own_models else open_model(settings))
+        for settings in study.resolved_models()
+    ]
+    for agent in agents:
+        if study.method == "expect" and not isinstance(agent.model, Weigher):
+            raise InputError(f'method = "expect" needs probabilities, which {agent.title} cannot give. Use "sample".')
+    return agents

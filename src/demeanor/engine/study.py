@@ -1,0 +1,85 @@
+"""A whole study: all its models side by side, into one store."""
+
+import asyncio
+import platform
+import sqlite3
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
+
+from demeanor.engine.agent import Agent
+from demeanor.engine.budget import Budget
+from demeanor.engine.experiments import run_experiments
+from demeanor.engine.progress import Meter, Progress
+from demeanor.engine.source import Source
+from demeanor.errors import DemeanorError, Interrupted
+from demeanor.games import prompt
+from demeanor.models.hosted.model import HostedModel
+from demeanor.models.protocol import Closable
+from demeanor.personality import inventory, persona
+from demeanor.store.purchases import Purchases
+from demeanor.store.records import Record
+from demeanor.store.results import begin_study, save_results
+from demeanor.study.schema import VARIANT, Study
+from demeanor.text import bundled
+
+_TEMPLATES = (inventory.TEMPLATE, inventory.ITEMS, persona.TEMPLATE, persona.SENTENCES, prompt.TEMPLATE)
+_PACKAGES = ("demeanor", "openai", "anthropic", "google-genai", "genai-prices", "torch", "transformers")
+
+
+async def run_study(
+    name: str, study: Study, agents: Sequence[Agent], db: sqlite3.Connection, cap: float | None, progress: Progress
+) -> tuple[bool, dict[str, DemeanorError]]:
+    """Returns whether it stored results, and why each model that stopped early did."""
+    purchases = Purchases(db)
+    hosted = [agent.model for agent in agents if isinstance(agent.model, HostedModel)]
+    for model in hosted:
+        if rates := model.rates(None):
+            purchases.price_earlier_requests(model.identity, rates.input, rates.output)
+    budget = Budget(purchases, cap)
+    for model in hosted:
+        model.ledger = budget
+    study_id = begin_study(db, name, study.public_json(), {path: bundled(path) for path in _TEMPLATES}, _versions())
+    sources = [Source(agent, purchases, Meter(progress, agent.title)) for agent in agents]
+    records: dict[str, Record] = {}
+
+    async def run_in_turn(queue: list[Source]) -> None:
+        for source in queue:
+            if any(isinstance(other.failure, Interrupted) for other in sources):
+                source.failure = Interrupted("Interrupted.")
+            title = source.agent.title
+            try:
+                records[title] = await run_experiments(study, source, progress)
+            finally:
+                if isinstance(source.agent.model, Closable):
+                    await source.agent.model.aclose()
+            ending = "stopped early" if source.failure else "done"
+            progress.say(f"{title}: {ending}, with {source.bought:,} new replies and {source.replayed:,} replayed.")
+
+    # Local models take turns for memory. So do entries of one identity, whose draws may have the same addresses.
+    queues: dict[str, list[Source]] = {}
+    for source in sources:
+        queues.setdefault("local" if source.agent.is_local else source.identity, []).append(source)
+    tasks = [asyncio.create_task(run_in_turn(queue)) for queue in queues.values()]
+    try:
+        await asyncio.wait(tasks)
+    except asyncio.CancelledError:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+    for task in tasks:
+        task.result()
+
+    failures = {source.agent.title: source.failure for source in sources if source.failure}
+    # A run that got nothing, such as one with a wrong key, leaves the folder's earlier results as they are.
+    if worth_saving := len(failures) < len(sources) or any(s.bought or s.replayed for s in sources):
+        save_results(db, study_id, {VARIANT: study.rules()}, [records[agent.title] for agent in agents])
+    return worth_saving, failures
+
+
+def _versions() -> dict[str, str]:
+    found = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        with suppress(PackageNotFoundError):
+            found[package] = version(package)
+    return found

@@ -1,0 +1,56 @@
+"""Where a hosted model lives, and which key may go there."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from demeanor.errors import InputError
+from demeanor.models.providers import Provider
+from demeanor.models.settings import ModelSettings
+
+
+@dataclass(frozen=True)
+class Access:
+    url: str
+    key: str = field(repr=False)
+    key_remedy: str
+
+    @property
+    def public_url(self) -> str:
+        """Without any password or query."""
+        parts = urlsplit(self.url)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+    def redact(self, text: str) -> str:
+        """Providers echo a wrong key, whole or with its middle starred out."""
+        text = re.sub(r"\S+\*{4,}\S+", "[key]", text.replace(self.url, self.public_url))
+        return text.replace(self.key, "[key]") if len(self.key) > 4 else text
+
+
+def find_access(settings: ModelSettings, provider: Provider) -> Access:
+    usual_url = (os.environ.get(provider.url_variable) or provider.url).strip().rstrip("/")
+    url = (settings.base_url or usual_url).rstrip("/")
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise InputError(f"{settings.title} needs an http(s) address in {provider.url_variable} or in base_url.")
+
+    # A study file from someone else must not be able to send the usual key to a host of its choosing.
+    trusted = url in (usual_url, provider.url) or parts.hostname in ("localhost", "127.0.0.1", "::1")
+    variables = (settings.api_key_env,) if settings.api_key_env else provider.key_variables if trusted else ()
+    variable = next((name for name in variables if os.environ.get(name, "").strip()), None)
+    key = os.environ[variable].strip() if variable else ""
+    remedy = "Set api_key_env to the name of the variable that holds the key for this base_url."
+    if variables:
+        remedy = f"Put a valid key in the environment variable {variable or variables[-1]}."
+    needs_key = settings.api_key_env or (not provider.self_hosted and (url == provider.url or not provider.url))
+    if not key and needs_key:
+        raise InputError(f"{settings.title} has no API key. {remedy}")
+    if not (key.isascii() and key.isprintable()):
+        raise InputError(f"The API key for {settings.title} has characters that no key has. {remedy}")
+    # The SDKs insist on some key, and would otherwise take their own provider's from the environment.
+    return Access(url if parts.path else url + provider.url_path, key or "none", remedy)

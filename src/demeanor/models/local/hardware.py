@@ -1,0 +1,138 @@
+"""Fitting a checkpoint to the machine: its device, its precision and its memory."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+import transformers
+from torch import Tensor, nn
+
+from demeanor.errors import DemeanorError, InputError
+
+TILE = 2**21
+"""Weights widened at a time on a CPU: 8 MB, which stays in the cache."""
+HEADROOM = 2**30
+
+
+def choose_device(name: str | None) -> torch.device:
+    usable = [f"cuda:{index}" for index in range(torch.cuda.device_count())] if torch.cuda.is_available() else []
+    usable += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
+    name = "cuda:0" if name == "cuda" else name or usable[0]
+    if name not in usable:
+        raise InputError(f"device {name!r} is not available here. Choose from: {', '.join(usable)}.")
+    return torch.device(name)
+
+
+def free_memory(device: torch.device) -> int:
+    if device.type == "cuda":
+        unused = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return torch.cuda.mem_get_info(device)[0] + unused
+    free = psutil.virtual_memory().available
+    with suppress(OSError, ValueError):  # a container's own limit, which psutil does not see
+        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()) - psutil.Process().memory_info().rss)
+    return free
+
+
+def matmul(inputs: Tensor, weight: Tensor) -> Tensor:
+    """`inputs @ weight.T`. On AMD processors oneDNN is twice as fast as the BLAS that torch calls by default."""
+    if inputs.device.type == "cpu" and _ONEDNN:
+        product: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, weight, None, "none", [], "")
+        return product
+    return inputs @ weight.T
+
+
+_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+
+
+def matmul_rate(device: torch.device) -> float:
+    """The machine's floating-point operations a second, at the best of a few large products."""
+    size, dtype = (1536, torch.float32) if device.type == "cpu" else (8192, torch.bfloat16)
+    square = torch.ones(size, size, dtype=dtype, device=device)
+    times = []
+    for _ in range(6):
+        start = time.perf_counter()
+        matmul(square, square)[0, 0].item()
+        times.append(time.perf_counter() - start)
+    return 2 * size**3 / min(times)
+
+
+class Widened(nn.Module):
+    """A linear layer that holds its weights as stored and computes in float32, a tile of rows at a time."""
+
+    def __init__(self, linear: nn.Linear, buffer: Tensor) -> None:
+        super().__init__()
+        self.weight, self.bias, self._buffer = linear.weight, linear.bias, buffer
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        rows = inputs.reshape(-1, inputs.shape[-1]).float().contiguous()
+        if self.weight.dtype == torch.float32:
+            product = matmul(rows, self.weight)
+        else:
+            tiles = self.weight.split(len(self._buffer) // rows.shape[1] // 64 * 64 or 1)
+            parts = [matmul(rows, self._buffer[: tile.numel()].view(tile.shape).copy_(tile)) for tile in tiles]
+            product = parts[0] if len(parts) == 1 else torch.cat(parts, dim=1)
+        return (product if self.bias is None else product + self.bias).view(*inputs.shape[:-1], -1)
+
+
+@dataclass(frozen=True)
+class Size:
+    parameters: int
+    bytes: int
+
+
+def measure(config: Any, device: torch.device) -> Size:
+    """What `prepare` will hold in memory, from the configuration alone."""
+    try:
+        with torch.device("meta"):
+            network = transformers.AutoModelForCausalLM.from_config(config)
+    except ValueError as error:
+        raise InputError(f"{config.model_type!r} is not a causal language model that transformers can run.") from error
+    total = sum(parameter.numel() for parameter in network.parameters())
+    if device.type != "cpu":
+        return Size(total, 2 * total)
+    head = network.get_output_embeddings()
+    narrow = sum(m.weight.numel() for m in network.modules() if type(m) is nn.Linear and m is not head)
+    return Size(total, narrow * (config.dtype or torch.float32).itemsize + 4 * (total - narrow))
+
+
+def check_fits(size: Size, device: torch.device) -> None:
+    if size.bytes + HEADROOM > (free := free_memory(device)):
+        raise DemeanorError(
+            f"The model needs {(size.bytes + HEADROOM) / 2**30:.1f} GiB on {device} and {free / 2**30:.1f} GiB are "
+            "free. Close other programs, or choose a smaller or a hosted model with -m."
+        )
+
+
+def load_network(folder: str, device: torch.device) -> Any:
+    dtype = "auto" if device.type == "cpu" else torch.bfloat16
+    try:
+        network, report = transformers.AutoModelForCausalLM.from_pretrained(
+            folder, dtype=dtype, use_safetensors=True, output_loading_info=True
+        )
+    except Exception as error:  # safetensors and transformers each have their own errors for a damaged file
+        raise InputError(f"The weights cannot be loaded: {str(error).splitlines()[0]}") from error
+    if report["missing_keys"]:
+        raise InputError(
+            f"The checkpoint lacks weights such as {min(report['missing_keys'])}, so they would be random."
+        )
+    return prepare(network, device)
+
+
+def prepare(network: Any, device: torch.device) -> Any:
+    """On a CPU everything computes in float32. Elsewhere only the head does: bfloat16 logits move probabilities."""
+    network = network.to(device).eval().requires_grad_(False)
+    on_cpu, head = device.type == "cpu", network.get_output_embeddings()
+    buffer = torch.empty(TILE if on_cpu else 32 * TILE, device=device)
+    for module in list(network.modules()):
+        if on_cpu and not isinstance(module, Widened) and type(module) is not nn.Linear:
+            for tensor in (*module.parameters(recurse=False), *module.buffers(recurse=False)):
+                if tensor.is_floating_point():
+                    tensor.data = tensor.data.float()
+        for name, child in module.named_children():
+            if type(child) is nn.Linear and (on_cpu or child is head):
+                setattr(module, name, Widened(child, buffer))
+    return network

@@ -1,0 +1,92 @@
+"""`hf/` models."""
+
+import asyncio
+import gc
+import threading
+from collections import defaultdict
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
+
+import torch
+
+from demeanor.models.local import hardware
+from demeanor.models.local.checkpoint import Checkpoint
+from demeanor.models.local.choice import choose_passes
+from demeanor.models.local.passes import Passes
+from demeanor.models.local.search import Draws, Mass, Search, Share, Splitter, Step
+from demeanor.models.protocol import Answer, Ask, Message, Odds
+from demeanor.models.settings import ModelSettings
+
+
+class LocalModel:
+    """Weights load when the first reply is missing, so a run that only replays never loads them."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        self.checkpoint = Checkpoint(settings)
+        self.device = hardware.choose_device(settings.device)
+        self.size = hardware.measure(self.checkpoint.config, self.device)
+        # With the messages, this frame is the rendered prompt.
+        (frame,) = self.checkpoint.render([[Message("user", "{message}")]])
+        self.identity = f"hf@{self.checkpoint.revision}\n{frame}"
+        self.passes: Passes | None = None
+        self._ends: set[int] = set()
+        self._cancelled = threading.Event()
+
+    async def sample(self, asks: Sequence[Ask]) -> AsyncIterator[Answer]:
+        precision = "float32" if self.device.type == "cpu" else "bfloat16"
+        served_by = f"revision {self.checkpoint.revision[:12]} in {precision} on {self.device.type}"
+        async for step in self._steps(asks, Draws()):
+            for ask, reply, seeds in step.ended:
+                for seed in seeds:  # one answer each, since these draws are independent however alike they are
+                    yield Answer(ask, {seed: reply}, served_by=served_by)
+
+    async def weigh(self, asks: Sequence[Ask]) -> AsyncIterator[Odds]:
+        masses: dict[int, dict[str | None, float]] = defaultdict(lambda: defaultdict(float))
+        async for step in self._steps(asks, Mass()):
+            for ask, reply, mass in step.ended:
+                masses[id(ask)][ask.form.read(reply.text, reply.finish == "length") if ask.form else reply.text] += mass
+            for ask in step.finished:
+                found = masses.pop(id(ask), {})
+                readings = {reading: mass for reading, mass in found.items() if reading is not None}
+                yield Odds(ask, readings, max(0.0, 1 - sum(found.values())))
+
+    async def aclose(self) -> None:
+        self.passes = None
+        gc.collect()
+        torch.cuda.empty_cache()
+
+    def use(self, network: Any) -> None:
+        """Takes a prepared network in place of the checkpoint's weights."""
+        ends = network.generation_config.eos_token_id
+        self._ends = {*(ends if isinstance(ends, list) else [ends]), self.checkpoint.tokenizer.eos_token_id}
+        for module in network.modules():
+            if isinstance(module, torch.nn.ModuleList):
+                for layer in module:
+                    layer.register_forward_pre_hook(self._stop_if_cancelled)
+        with torch.inference_mode():
+            self.passes = choose_passes(network)
+
+    def _stop_if_cancelled(self, *_: object) -> None:
+        """A pass can take many seconds, and Ctrl-C should not wait for it."""
+        if self._cancelled.is_set():
+            raise asyncio.CancelledError
+
+    def _load(self) -> Passes:
+        if self.passes is None:
+            hardware.check_fits(self.size, self.device)
+            self.use(hardware.load_network(self.checkpoint.download(), self.device))
+        assert self.passes is not None
+        return self.passes
+
+    async def _steps(self, asks: Sequence[Ask], splitter: Splitter[Share]) -> AsyncIterator[Step[Share]]:
+        """The work runs in a thread, so that hosted models in the same study keep going."""
+        self._cancelled.clear()
+        try:
+            passes = await asyncio.to_thread(self._load)
+            steps = Search(self.checkpoint, passes, self._ends, splitter).steps(asks)
+            advance = torch.inference_mode()(lambda: next(steps, None))
+            while step := await asyncio.to_thread(advance):
+                yield step
+        except asyncio.CancelledError:
+            self._cancelled.set()
+            raise

@@ -1,0 +1,186 @@
+"""The fast path: the new tokens of many sequences go through the network as one row, each seeing only its own past.
+
+The network is transformers' own. It is given an attention function that keeps keys and values in trie slots.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from torch import Tensor
+from torch.nn.functional import pad, scaled_dot_product_attention
+
+from demeanor.errors import DemeanorError
+from demeanor.models.local.passes import Query
+from demeanor.models.local.trie import Slots, Trie
+
+ATTENTION = "demeanor_tree"
+BLOCK = 128
+"""Neighbouring tokens share most of their past, so each block of them attends to its own short list of keys."""
+
+
+@dataclass(frozen=True)
+class _Run:
+    """Tokens `start` to `end` of a path, to be computed."""
+
+    path: Slots
+    tokens: tuple[int, ...]
+    start: int
+    end: int
+
+
+class _Row:
+    """One forward pass: where its tokens go in the cache, and what each may see."""
+
+    def __init__(self, runs: list[_Run], trie: Trie, cache: dict[int, tuple[Tensor, Tensor]], device: torch.device):
+        self.cache, self.capacity = cache, trie.capacity
+        self.windows: set[int | None] = set()
+        slots = np.concatenate([run.path[run.start : run.end] for run in runs])
+        blocks = _cut(runs, BLOCK)
+        keys = [np.unique(np.concatenate([run.path[: run.end] for run in block])) for block in blocks]
+        width = -(-max(map(len, keys)) // 16) * 16  # GPU kernels want aligned masks
+        # For each query, how far back each key lies on its path. Negative where it is not on it.
+        distance = np.full((len(blocks), min(BLOCK, len(slots)), width), -1, np.int32)
+        for grid, block, seen in zip(distance, blocks, keys, strict=True):
+            row = 0
+            for run in block:
+                back = np.arange(run.start, run.end)[:, None] - np.arange(run.end)
+                grid[row : row + len(back), np.searchsorted(seen, run.path[: run.end])] = back
+                row += len(back)
+            grid[row:, 0] = 0  # padding must see something
+        self.slots = torch.as_tensor(slots, device=device)
+        self.positions = torch.as_tensor(trie.depth[slots], device=device)
+        self.tokens = torch.tensor([token for run in runs for token in run.tokens[run.start : run.end]], device=device)
+        self._keys = torch.as_tensor(np.stack([np.pad(k, (0, width - len(k)), "edge") for k in keys]), device=device)
+        self._distance = torch.as_tensor(distance, device=device)
+        self._masks: dict[tuple[int | None, int], Tensor] = {}
+
+    def attend(
+        self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float | None, window: int | None
+    ) -> Tensor:
+        """Takes [heads, tokens, size] and returns [tokens, heads, size]."""
+        self.windows.add(window)
+        if layer not in self.cache:
+            self.cache[layer] = (self._pool(key), self._pool(value))
+        past = []
+        for pool, new in zip(self.cache[layer], (key, value), strict=True):
+            pool[self.slots] = new.transpose(0, 1)
+            past.append(pool.index_select(0, self._keys.flatten()).unflatten(0, self._keys.shape).transpose(1, 2))
+        (blocks, length, _), group = self._distance.shape, len(query) // len(key)
+        # The heads that share a key head queue up as extra queries, so that keys are never repeated.
+        queued = pad(query, (0, 0, 0, blocks * length - query.shape[1])).reshape(len(key), group, blocks, length, -1)
+        queued = queued.permute(2, 0, 1, 3, 4).flatten(2, 3)
+        mixed = scaled_dot_product_attention(queued, *past, self._mask(window, group, query.dtype), scale=scale)
+        mixed = mixed.unflatten(2, (group, length)).permute(0, 3, 1, 2, 4)
+        return mixed.reshape(blocks * length, len(query), -1)[: query.shape[1]]
+
+    def _pool(self, like: Tensor) -> Tensor:
+        return like.new_empty(self.capacity, like.shape[0], like.shape[2])
+
+    def _mask(self, window: int | None, group: int, dtype: torch.dtype) -> Tensor:
+        if (window, group) not in self._masks:
+            visible = (self._distance >= 0) & (self._distance < (window or self.capacity))
+            self._masks[window, group] = torch.where(visible, 0, -torch.inf).to(dtype).repeat(1, group, 1)[:, None]
+        return self._masks[window, group]
+
+
+def _attention(module: Any, query: Tensor, key: Tensor, value: Tensor, mask: None, **extra: Any) -> tuple[Tensor, None]:
+    if any(extra.get(feature) is not None for feature in ("softcap", "s_aux", "position_bias")):
+        raise NotImplementedError("this attention has more to it than a softmax over visible keys")
+    row: _Row = extra["packed_row"]
+    mixed = row.attend(module.layer_idx, query[0], key[0], value[0], extra.get("scaling"), extra.get("sliding_window"))
+    return mixed[None], None
+
+
+transformers.AttentionInterface.register(ATTENTION, _attention)
+
+
+class PackedPasses:
+    """Needs a network whose attention is set to ATTENTION."""
+
+    def __init__(self, network: Any, capacity: int, batch: int) -> None:
+        self._network, self._trie, self.batch = network, Trie(capacity), batch
+        self._cache: dict[int, tuple[Tensor, Tensor]] = {}
+        self.computed = 0
+        self.windows: set[int | None] = set()
+        """The sliding windows that the layers have asked for."""
+
+    def next_round(self) -> None:
+        self._trie.round += 1
+
+    def logits(self, queries: Sequence[Query]) -> list[Sequence[Tensor]]:
+        placed = self._trie.insert([query.tokens for query in queries])
+        if placed is None:
+            if len(queries) == 1:
+                raise DemeanorError(f"A prompt of {len(queries[0].tokens):,} tokens does not fit in the free memory.")
+            return self.logits(queries[: len(queries) // 2]) + self.logits(queries[len(queries) // 2 :])
+        runs, computing, wanted = [], set[int](), set[int]()
+        for (tokens, count), (path, filled) in zip(queries, placed, strict=True):
+            wanted.update(path[-count:].tolist())
+            # A cached token goes through again if its logits are wanted, since only keys and values are kept.
+            for index in range(min(filled, len(path) - count), filled):
+                if path[index] not in computing:
+                    runs.append(_Run(path, tokens, index, index + 1))
+                    computing.add(int(path[index]))
+            runs.append(_Run(path, tokens, filled, len(path)))
+            computing.update(path[filled:].tolist())
+        try:
+            rows = self._compute(runs, wanted)
+        except BaseException:
+            self._trie = Trie(self._trie.capacity)  # it lists tokens that were never computed
+            raise
+        return [
+            [rows[slot] for slot in path[-query.wanted :].tolist()]
+            for query, (path, _) in zip(queries, placed, strict=True)
+        ]
+
+    def _compute(self, runs: list[_Run], wanted: set[int]) -> dict[int, Tensor]:
+        rows: dict[int, Tensor] = {}
+        total = sum(run.end - run.start for run in runs)
+        passes = -(-total // (self.batch * 3 // 2))
+        for part in _cut(runs, -(-total // passes)):
+            try:
+                rows |= self._forward(part, wanted)
+            except RuntimeError as error:
+                if not (isinstance(error, torch.OutOfMemoryError) or "memory" in str(error)):
+                    raise
+                if self.batch == 1:
+                    raise DemeanorError("The model ran out of memory. Free some, or choose a smaller model.") from error
+            else:
+                continue
+            self.batch = max(1, min(self.batch, sum(run.end - run.start for run in part)) // 2)
+            rows |= self._compute(part, wanted)
+        return rows
+
+    def _forward(self, runs: list[_Run], wanted: set[int]) -> dict[int, Tensor]:
+        row = _Row(runs, self._trie, self._cache, self._network.device)
+        keep = {slot: index for index, slot in enumerate(row.slots.tolist()) if slot in wanted}
+        logits = self._network(
+            row.tokens[None],
+            position_ids=row.positions[None],
+            use_cache=False,
+            logits_to_keep=torch.tensor(list(keep.values()) or [0], device=row.slots.device),
+            packed_row=row,
+        ).logits[0]
+        self.computed += len(row.tokens)
+        self.windows |= row.windows
+        return dict(zip(keep, logits.float().unbind(), strict=False))
+
+
+def _cut(runs: list[_Run], size: int) -> list[list[_Run]]:
+    """The same tokens in the same order, in parts of `size`."""
+    parts: list[list[_Run]] = []
+    room = 0
+    for run in runs:
+        start = run.start
+        while start < run.end:
+            if not room:
+                parts.append([])
+                room = size
+            end = min(run.end, start + room)
+            parts[-1].append(_Run(run.path, run.tokens, start, end))
+            room, start = room - (end - start), end
+    return parts

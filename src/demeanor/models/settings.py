@@ -1,0 +1,86 @@
+"""What a study may say about a model."""
+
+import json
+from pathlib import PurePosixPath, PureWindowsPath
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
+
+from demeanor.models.protocol import Decoding
+
+PROTOCOL_TEMPERATURE = 0.7
+_OWNED_FIELDS = {
+    "model", "messages", "contents", "n", "seed", "stream", "temperature", "service_tier", "reasoning_effort",
+    "verbosity", "max_tokens", "max_completion_tokens", "maxOutputTokens", "candidateCount", "n_predict",
+}  # fmt: skip
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class Price(Section):
+    """US dollars for a million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+
+def _only_further_fields(extra: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    nested = extra.get("generationConfig")
+    if owned := _OWNED_FIELDS & {*extra, *(nested if isinstance(nested, dict) else ())}:
+        raise ValueError(f"{min(owned)!r} is set by Demeanor or by a key of its own, so it cannot be an extra field")
+    return extra
+
+
+class Options(Section):
+    """Set at the top of a study for every model, or in one model's table. None is the default."""
+
+    temperature: float | None = Field(None, ge=0, le=2)
+    max_tokens: int | None = Field(None, ge=1, le=200_000)
+    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
+    verbosity: Literal["low", "medium", "high"] | None = None
+    extra: Annotated[dict[str, JsonValue], AfterValidator(_only_further_fields)] | None = None
+    base_url: str | None = Field(None, pattern=r"^https?://[^/\s]+\S*$", exclude=True)
+    api_key_env: str | None = Field(None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", exclude=True)
+    service_tier: Literal["default", "flex"] | None = None
+    price: Price | None = None
+    max_n: int | None = Field(None, ge=1, le=128)
+    concurrency: int | None = Field(None, ge=1, le=1000)
+    timeout: float | None = Field(None, gt=0, le=86_400)
+    device: str | None = Field(None, pattern=r"^(cpu|mps|cuda(:\d+)?)$")
+    revision: str | None = None
+
+    def written(self) -> dict[str, object]:
+        return {key: value for key in Options.model_fields if (value := getattr(self, key)) is not None}
+
+    def decoding(self, default_cap: int) -> Decoding:
+        return Decoding(
+            float(PROTOCOL_TEMPERATURE if self.temperature is None else self.temperature),
+            self.max_tokens or default_cap,
+            self.reasoning_effort,
+            self.verbosity,
+            json.dumps(self.extra or {}, sort_keys=True),
+        )
+
+
+class ModelSettings(Options):
+    name: str = Field(min_length=1, max_length=1000, exclude=True)
+    label: str | None = Field(None, min_length=1, max_length=200)
+
+    @property
+    def provider(self) -> str:
+        return self.name.partition("/")[0].lower()
+
+    @property
+    def model(self) -> str:
+        return self.name.partition("/")[2]
+
+    @property
+    def title(self) -> str:
+        """The model's name in results. These get published, so a path on this machine shrinks to its last part."""
+        if self.label:
+            return self.label
+        path = PureWindowsPath(self.model)
+        private = path.drive or PurePosixPath(self.model).is_absolute() or self.model.startswith(("~", ".."))
+        return f"{self.provider}/{path.name}" if private else self.name

@@ -1,0 +1,1 @@
+"""One SQLite file for each run: what was paid for, and the latest results."""

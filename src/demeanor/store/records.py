@@ -1,0 +1,76 @@
+"""What the engine hands to the store, and gets back."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from demeanor.personality.traits import Profile
+
+
+class Slot(NamedTuple):
+    """Whose draw of a prompt it is. With the prompt, the study's seed and the attempt, this is a draw's address."""
+
+    stream: str
+    trial: int
+    round: int = 0
+    seat: int = 0
+
+
+class Draw(NamedTuple):
+    id: int
+    request: int
+    attempt: int
+    reading: str | None
+    finish: str
+    max_tokens: int
+    used_temperature: bool
+    void: bool
+
+
+class StoredOdds(NamedTuple):
+    id: int
+    readings: dict[str, float]
+    unresolved: float
+
+
+class Match(NamedTuple):
+    """One game, as far as it has got."""
+
+    variant: str
+    condition: str
+    opponent: str
+    trial: int | None
+    weight: float
+    moves: str = ""
+    opponent_moves: str = ""
+    sources: tuple[int, ...] = ()
+    replies: float = 0
+    unreadable: float = 0
+    slack: float = 0
+
+
+class Rating(NamedTuple):
+    repeat: int
+    draw: int | None
+    replies: int
+    unreadable: int
+    scores: Profile
+
+
+class Persona(NamedTuple):
+    variant: str
+    condition: str
+    scores: Profile
+    text: str | None
+
+
+@dataclass
+class Record:
+    """All that one model did in a study."""
+
+    title: str
+    identity: str
+    ratings: list[Rating] = field(default_factory=list)
+    personas: list[Persona] = field(default_factory=list)
+    matches: list[Match] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    error: str | None = None

@@ -1,0 +1,140 @@
+"""From a file, a bundled name or a mapping, with overrides, to a checked study."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from demeanor.errors import InputError, unknown
+from demeanor.models.settings import Options
+from demeanor.study.schema import Study
+from demeanor.text import bundled
+
+MAX_FILE_BYTES = 1_000_000
+
+Source = str | os.PathLike[str] | Mapping[str, object]
+
+
+def bundled_studies() -> list[str]:
+    return sorted(path.name.removesuffix(".toml") for path in files("demeanor.study").joinpath("bundled").iterdir())
+
+
+def bundled_text(name: str) -> str:
+    if name.lower() not in bundled_studies():
+        raise InputError(f"There is no file {name!r}. {unknown('study', name, bundled_studies())}")
+    return bundled(f"study/bundled/{name.lower()}.toml")
+
+
+def study_name(source: Source) -> str:
+    return "study" if isinstance(source, Mapping) else Path(source).stem
+
+
+def load_study(source: Source, overrides: Mapping[str, object]) -> Study:
+    """Keys in `overrides` may be dotted."""
+    data: dict[str, Any] = {}
+    _merge(data, source if isinstance(source, Mapping) else _read(source))
+    written = _tables(data.get("models", []))
+    _merge(data, overrides)
+    # A model named again keeps the settings that the file gave it, except those that are overridden for all.
+    own = {
+        table.get("name"): table for table in written if isinstance(table, dict) and isinstance(table.get("name"), str)
+    }
+    for_all = {key.partition(".")[0] for key in overrides} & Options.model_fields.keys()
+    data["models"] = [
+        _without(own.get(table["name"], table), for_all)
+        if isinstance(table, dict) and table.keys() == {"name"} and isinstance(table["name"], str)
+        else table
+        if "models" in overrides
+        else _without(table, for_all)
+        for table in _tables(data.get("models", []))
+    ]
+    try:
+        return Study.model_validate(data)
+    except ValidationError as error:
+        raise InputError("\n".join(map(_describe, error.errors()[:5]))) from None
+
+
+def parse_setting(setting: str) -> tuple[str, object]:
+    """`KEY=VALUE`. A value that is not TOML is a string, since shells eat quotes."""
+    key, equals, value = setting.partition("=")
+    if not (equals and key.strip()):
+        raise InputError(f"--set {setting!r} should be KEY=VALUE, such as trials=50.")
+    try:
+        return key.strip(), tomllib.loads(f"value = {value}")["value"]
+    except (ValueError, RecursionError):
+        return key.strip(), value.strip()
+
+
+def _read(source: str | os.PathLike[str]) -> dict[str, Any]:
+    path = Path(source)
+    try:
+        if not path.is_file():
+            return tomllib.loads(bundled_text(str(source)))
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path} is larger than a study file's limit of {MAX_FILE_BYTES:,} bytes.")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it again with the encoding UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def _merge(data: dict[str, Any], changes: Mapping[str, object], dotted: bool = True) -> None:
+    for key, value in changes.items():
+        head, _, rest = str(key).partition(".") if dotted else (key, "", "")
+        if rest:
+            value = {rest: value}
+        if not isinstance(value, Mapping):
+            data[head] = list(value) if isinstance(value, tuple) else value
+        elif isinstance(data.setdefault(head, {}), dict):
+            _merge(data[head], value, dotted=bool(rest))
+        else:
+            raise InputError(f"{key!r} cannot be set, because {head!r} is not a table.")
+
+
+def _tables(models: object) -> list[Any]:
+    listed = models if isinstance(models, list) else [models]
+    return [{"name": model.strip()} if isinstance(model, str) else model for model in listed]
+
+
+def _without(table: object, keys: set[str]) -> object:
+    return {key: value for key, value in table.items() if key not in keys} if isinstance(table, dict) else table
+
+
+def _describe(error: ErrorDetails) -> str:
+    key = ".".join(str(part) for part in error["loc"] if isinstance(part, str))
+    if error["type"] == "extra_forbidden":
+        return unknown("key", key, _keys_near(key))
+    if error["type"] == "value_error":
+        reason = error["msg"].removeprefix("Value error, ").rstrip(".")
+        return f"{key or 'The study'}: {reason}{'' if reason.endswith('?') else '.'}"
+    if key == "models" and error["type"] == "too_short":
+        return 'The study names no model. Add -m provider/name, or models = ["provider/name"].'
+    # A key pasted in place of its variable's name, or a password in an address, must not be printed.
+    hidden = error["type"] == "missing" or key.endswith(("api_key_env", "base_url"))
+    return f"{key}{'' if hidden else ' = ' + repr(error['input'])[:80]}: {error['msg']}."
+
+
+def _keys_near(key: str) -> list[str]:
+    """The keys of the same table. A key that belongs in another table is pointed there instead."""
+    every = _keys(Study)
+    table, _, name = key.rpartition(".")
+    moved = [known for known in every if known.rpartition(".")[2] == name]
+    return moved[:1] or [known for known in every if known.rpartition(".")[0] == table] or every
+
+
+def _keys(section: type[BaseModel]) -> list[str]:
+    keys = []
+    for name, field in section.model_fields.items():
+        keys.append(name)
+        for inner in (field.annotation, *get_args(field.annotation)):
+            if isinstance(inner, type) and issubclass(inner, BaseModel):
+                keys += [f"{name}.{key}" for key in _keys(inner)]
+    return keys
