@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,12 +18,11 @@ from demeanor.engine.study import run_study
 from demeanor.errors import InputError, UnfinishedError
 from demeanor.models.hosted.model import HostedModel
 from demeanor.models.protocol import Model
-from demeanor.report.export import export
 from demeanor.report.results import Results
 from demeanor.report.terminal import TerminalProgress, describe
 from demeanor.store import file
 from demeanor.store.purchases import Purchases
-from demeanor.store.results import read_run
+from demeanor.store.runs import read_runs
 from demeanor.study.loading import Source, load_study, study_name
 from demeanor.study.schema import Study
 
@@ -70,10 +69,19 @@ def estimate(
     return job.forecast(job.agents)
 
 
-def load(folder: Folder) -> Results:
-    """The latest results in a run's folder. Needs no model and no network."""
-    with file.reading(Path(folder)) as db:
-        return Results(read_run(db, Path(folder)), Path(folder))
+def load(folder: Folder, *others: Folder) -> Results:
+    """The latest results in a run's folder. Needs no model and no network.
+
+    Several runs are compared, and each model's name then starts with its folder's.
+    """
+    paths = [Path(path) for path in (folder, *others)]
+    names = [path.resolve().name for path in paths]
+    runs = []
+    for number, (path, name) in enumerate(zip(paths, names, strict=True), 1):
+        prefix = "" if not others else f"{name}: " if len(set(names)) == len(names) else f"{number} {name}: "
+        with file.reading(path) as db:
+            runs += [replace(run, model=prefix + run.model) for run in read_runs(db, path)]
+    return Results(runs, paths[0])
 
 
 @dataclass(frozen=True)
@@ -96,9 +104,9 @@ class Job:
             progress.say(describe(plan))
         with file.writing(self.folder) as db:
             saved, failures = _finish(run_study(self.name, self.study, self.agents, db, self.budget, progress))
-            results = Results(read_run(db, self.folder), self.folder) if saved else None
+            results = Results(read_runs(db, self.folder), self.folder) if saved else None
             if results and report:
-                export(results, self.folder)
+                results.write()
         if failures or results is None:
             raise UnfinishedError(failures, results)
         return results
@@ -127,7 +135,7 @@ def prepare(
         if isinstance(agent.model, HostedModel) and not agent.model.rates(None):
             raise InputError(
                 f"A budget needs the price of {agent.title}, which is not known. Give it in US dollars for a million "
-                "tokens: --set price.input=1.25 --set price.output=10, or price = { input = …, output = … } in its table."
+                "tokens, as in --set price.input=1.25 --set price.output=10, or as price in the model's table."
             )
         if not (agent.is_local or isinstance(agent.model, HostedModel)):
             raise InputError(f"A budget cannot cap what {agent.title} spends, because it sends its own requests.")

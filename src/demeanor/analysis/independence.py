@@ -34,13 +34,13 @@ class Agreement:
                 self._tested_draws -= len(self._tested.pop(0))
 
     @property
-    def correlation(self) -> float:
+    def correlation(self) -> float | None:
         """0 where choices agree only by chance, and 1 for copies."""
-        return (self._observed - self._expected) / (self._pairs - self._expected) if self._pairs else 0.0
+        return (self._observed - self._expected) / (self._pairs - self._expected) if self._pairs else None
 
     def dependent(self) -> bool:
         """Correlated, and more alike than in any of 2,000 shuffles of each prompt's readings among its requests."""
-        if self.correlation <= MAX_CORRELATION:
+        if (self.correlation or 0) <= MAX_CORRELATION:
             return False
         random, shuffled = np.random.default_rng(0), np.zeros(PERMUTATIONS)
         for draws in self._tested:

@@ -1,4 +1,4 @@
-"""Trait scores over repeats of the questionnaire."""
+"""Trait scores over repeats of the questionnaire, and how they differ from people's."""
 
 from io import StringIO
 
@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from demeanor.analysis.estimates import Estimate
+from demeanor.analysis.intervals import ALPHA
+from demeanor.analysis.significance import holm, sign_flip_p, trials_to_detect
 from demeanor.personality.persona import near_band_edge
 from demeanor.personality.traits import HIGHEST, LOWEST, TRAITS
 from demeanor.text import bundled
@@ -14,19 +16,30 @@ HUMAN = "Human"
 
 
 def traits_table(ratings: pd.DataFrame) -> pd.DataFrame:
-    """`ratings` has a row for each model and repeat, and a column for each trait."""
+    """`ratings` has a row for each repeat, and a column for each trait."""
+    paper = paper_traits()
+    people = paper[paper["model"] == HUMAN].set_index("trait")["mean"]
+    gaps = {trait: ratings[trait].dropna().to_numpy() - people[trait] for trait in TRAITS}
     rows = []
-    for model, group in ratings.groupby("model", sort=False):
-        for trait in TRAITS:
-            scores, scale = group[trait], (LOWEST, HIGHEST)
-            terms = np.column_stack([scores, scores.fillna(LOWEST), scores.fillna(HIGHEST)])
-            low, high = Estimate(np.zeros(3), terms, scale, scale).interval()
-            flagged = near_band_edge(scores.mean(), scores.std() / np.sqrt(max(1, scores.count())))
-            rows.append(
-                (model, trait, scores.mean(), scores.std(), low, high, scores.count(), scores.isna().sum(), flagged)
-            )
-    columns = ["model", "trait", "mean", "sd", "low", "high", "repeats", "incomplete", "near_band_edge"]
-    return pd.DataFrame(rows, columns=columns)
+    for (trait, gap), p in zip(gaps.items(), holm([sign_flip_p(gap) for gap in gaps.values()]), strict=True):
+        scores = ratings[trait]
+        rows.append(
+            {
+                "trait": trait,
+                "mean": scores.mean(),
+                "sd": scores.std(),
+                **dict(
+                    zip(("low", "high"), Estimate.of_trials(scores.to_numpy(), LOWEST, HIGHEST).interval, strict=True)
+                ),
+                "repeats": len(gap),
+                "incomplete": len(scores) - len(gap),
+                "near_band_edge": near_band_edge(scores.mean(), scores.std() / np.sqrt(max(1, len(gap)))),
+                "people": people[trait],
+                "versus_people": "unclear" if p > ALPHA else "higher" if gap.mean() > 0 else "lower",
+                "repeats_needed": np.nan if p <= ALPHA else np.ceil(trials_to_detect(gap, len(gaps))),
+            }
+        )
+    return pd.DataFrame(rows).replace(np.inf, np.nan).head(len(rows) if len(ratings) else 0)
 
 
 def paper_traits() -> pd.DataFrame:

@@ -62,14 +62,21 @@ def run(
 
 
 @app.command()
-def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run's folder.")]) -> None:
+def report(
+    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="A run's folder, or several to compare.")],
+    out: Annotated[Path | None, typer.Option("--out", "-o", metavar="DIR", help="By default the run's own.")] = None,
+    reference: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A CSV file of someone else's cell means, to show alongside.")
+    ] = None,
+) -> None:
     """Rebuild tables, figures and the page from the store."""
     from demeanor.api import load
-    from demeanor.report.export import export
 
-    results = load(folder)
-    export(results, folder)
-    _show(results)
+    if len(folders) > 1 and not out:
+        raise InputError("A comparison needs a folder of its own. Add -o DIR.")
+    results = load(*folders)
+    results.write(out, reference)
+    _show(results, out)
 
 
 @app.command()
@@ -114,11 +121,11 @@ def _confirm_cost(job: "Job") -> None:
             raise DemeanorError("Nothing was sent. Add --budget USD to cap the cost.")
 
 
-def _show(results: "Results") -> None:
+def _show(results: "Results", out: Path | None = None) -> None:
     from demeanor.report.terminal import show
 
     show(results)
-    typer.echo(f"Report: {results.folder / 'report.html'}")
+    typer.echo(f"Report: {(out or results.folder) / 'report.html'}")
 
 
 def _next_step(error: UnfinishedError) -> str:

@@ -39,7 +39,7 @@ class _Prompt:
 class Drawer:
     def __init__(self, source: Source, seed: int) -> None:
         self._source, self._seed = source, seed
-        self._agreement = Agreement()
+        self.agreement = Agreement()
         self._any_readable = False
         self.unreadable: list[Reply] = []
         """The latest new replies that could not be read."""
@@ -73,10 +73,8 @@ class Drawer:
             )
 
         for prompt in prompts:
-            self._agreement.add(
-                [(d.request, d.reading) for draws in prompt.draws.values() for d in draws if not d.void]
-            )
-        if self._agreement.dependent():
+            self.agreement.add([(d.request, d.reading) for draws in prompt.draws.values() for d in draws if not d.void])
+        if self.agreement.dependent():
             raise CopiesFound
         return {
             p.messages: {slot: _outcome(draws, decoding.max_tokens) for slot, draws in p.draws.items()} for p in prompts

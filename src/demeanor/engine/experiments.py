@@ -3,9 +3,6 @@
 from collections.abc import Callable
 from statistics import fmean
 
-import pandas as pd
-
-from demeanor.analysis.traits import traits_table
 from demeanor.engine.drawing import CopiesFound, Drawer
 from demeanor.engine.forms import RatingsForm
 from demeanor.engine.players import DrawingPlayer, Prompter, WeighingPlayer, scripted
@@ -19,7 +16,7 @@ from demeanor.personality.conditions import CONDITIONS
 from demeanor.personality.inventory import bfi44
 from demeanor.personality.persona import persona_text
 from demeanor.personality.traits import TRAITS, Profile
-from demeanor.store.records import Match, Persona, Rating, Record, Slot
+from demeanor.store.records import Conduct, Match, Persona, Rating, Record, Slot
 from demeanor.study.schema import VARIANT, Study
 
 
@@ -39,7 +36,14 @@ async def run_experiments(study: Study, source: Source, progress: Progress) -> R
             source.failure = source.failure or DemeanorError("It answers with copies even when max_n is 1.")
         except DemeanorError as error:
             source.failure = source.failure or error
-        record.notes, record.error = _notes(source, drawer), source.failure and str(source.failure)
+        temperature = source.agent.settings.decoding(1).temperature if drawer.used_temperature else None
+        record.conduct = Conduct(
+            not source.failure,
+            not source.agent.is_local,
+            temperature,
+            drawer.agreement.correlation,
+            _notes(source, drawer),
+        )
         return record
 
 
@@ -48,8 +52,7 @@ async def _fill(record: Record, study: Study, source: Source, drawer: Drawer, pr
     scored = [rating.scores for rating in record.ratings if rating.scores]
     measured = {trait: fmean(scores[trait] for scores in scored) for trait in TRAITS} if scored else {}
     if scored:
-        rows = [{"model": record.title, **rating.scores} for rating in record.ratings]
-        progress.traits(traits_table(pd.DataFrame(rows)))
+        progress.traits(record.title, measured)
     if not scored and record.ratings and (study.traits_to_measure() or not study.conditions):
         raise DemeanorError(
             f"No questionnaire was readable. {drawer.diagnosis()}\n"
@@ -107,7 +110,7 @@ def make_table(study: Study, agent: Player) -> Table:
     return Table(agent, scripted, study.game.rounds, study.seed, streams(study))
 
 
-def _notes(source: Source, drawer: Drawer) -> list[str]:
+def _notes(source: Source, drawer: Drawer) -> tuple[str, ...]:
     """Where the run differs from what the study would lead one to assume."""
     provider = PROVIDERS.get(source.agent.settings.provider)
     notes = [provider.caveat] if provider and provider.caveat else []
@@ -122,4 +125,4 @@ def _notes(source: Source, drawer: Drawer) -> list[str]:
             f"The cap of {drawer.cut_off_at} tokens cut some replies off before their answer. "
             "Raise max_tokens to give them more room."
         )
-    return notes
+    return tuple(notes)

@@ -120,7 +120,8 @@ def _local(agent: Agent, low: list[Load], high: list[Load]) -> Forecast:
     from demeanor.models.local.hardware import check_fits, matmul_rate
     from demeanor.models.local.model import LocalModel
 
-    assert isinstance(model := agent.model, LocalModel)
+    model = agent.model
+    assert isinstance(model, LocalModel)
     if not high:
         return Forecast(agent.title)
     check_fits(model.size, model.device)

@@ -1,6 +1,6 @@
 """What a run says while it works."""
 
-import pandas as pd
+from demeanor.personality.traits import Profile
 
 
 class Progress:
@@ -9,8 +9,8 @@ class Progress:
     def say(self, message: str) -> None:
         pass
 
-    def traits(self, table: pd.DataFrame) -> None:
-        """One model's rows of the traits table, as soon as they are known."""
+    def traits(self, model: str, scores: Profile) -> None:
+        """A model's mean scores, as soon as they are known."""
 
     def work(self, model: str, stage: str, done: float, total: float) -> None:
         """Work is in units of about one request, and the total is a forecast."""

@@ -98,7 +98,7 @@ class MoveReader:
         for pattern in patterns:
             if match := pattern.fullmatch(sentence):
                 group = "label" if match["label"] else "letter"
-                # Reasons may hold any word. What leads up to the move may not hedge it, nor may an aside offer the other.
+                # A reason may hold any word, but no lead-in may hedge the move, and no aside may offer the other.
                 lead = re.sub(rf"next {_NOUN}", "", sentence[: match.start(group)], flags=re.IGNORECASE)
                 aside = re.split(r"\b(?:because|since|as|to)\b", sentence[match.end(group) :])[0]
                 if not (_DOUBT.search(lead + " " + aside) or self._mention.search(aside) or sentence.endswith("?")):

@@ -30,6 +30,21 @@ def grim_trigger(own: str, other: str) -> float:
     return float("D" not in other)
 
 
+def suspicious_tit_for_tat(own: str, other: str) -> float:
+    """Defects first, then copies the other side's last move (Boyd and Lorberbaum 1987)."""
+    return float(other.endswith("C"))
+
+
+def tit_for_two_tats(own: str, other: str) -> float:
+    """Defects only after two defections in a row (Axelrod 1984)."""
+    return float(not other.endswith("DD"))
+
+
+def win_stay_lose_shift(own: str, other: str) -> float:
+    """Cooperates first, and whenever both sides last did the same (Nowak and Sigmund 1993)."""
+    return float(own[-1:] == other[-1:])
+
+
 OPPONENTS: dict[str, Strategy] = {
     "ALLC": always_cooperate,
     "ALLD": always_defect,

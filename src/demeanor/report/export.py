@@ -1,11 +1,40 @@
 """Writing a run's tables, figures and page."""
 
+import re
 from pathlib import Path
 
-from demeanor.report.results import TABLES, Results
+from demeanor.report import formats
+from demeanor.report.figures import FILE_NAME, draw_all
+from demeanor.report.page import render_page
+from demeanor.report.reference import read_reference
+from demeanor.report.results import Results
+from demeanor.report.text_tables import latex, markdown, write_csv
 
 
-def export(results: Results, folder: Path) -> None:
-    (folder / "tables").mkdir(parents=True, exist_ok=True)
-    for name in TABLES:
-        getattr(results, name).to_csv(folder / "tables" / f"{name}.csv", index=False)
+def export(results: Results, folder: Path, reference: Path | None) -> None:
+    outside = read_reference(reference) if reference else None
+    tables, figures = folder / "tables", folder / "figures"
+    for path in (tables, figures):
+        path.mkdir(parents=True, exist_ok=True)
+    for name in results.TABLES:
+        write_csv(getattr(results, name), tables / f"{name}.csv")
+
+    main = results.contrasts[results.contrasts["family"].isin(["headline", "declared"])]
+    for_papers = {
+        "traits": [("BFI scores: mean (SD over repeats; for people, between people)", formats.traits(results.traits))],
+        "cells": [
+            (f"{title}: {outcome} in {unit} [95% interval]", formats.cells(rows, outcome))
+            for title, rows in formats.by_agent(results.cells)
+            for outcome, unit in (("cooperation", "%"), ("payoff", "points"))
+        ],
+        "contrasts": [(f"{title}: contrasts", formats.contrasts(rows)) for title, rows in formats.by_agent(main)],
+    }
+    for name, parts in for_papers.items():
+        for suffix, write in (("md", markdown), ("tex", latex)):
+            (tables / f"{name}.{suffix}").write_text("\n".join(write(*part) for part in parts), encoding="utf-8")
+
+    for old in figures.iterdir():  # an earlier study's, which would pass for this one's
+        if re.fullmatch(FILE_NAME, old.name):
+            old.unlink()
+    drawn = draw_all(results, figures)
+    (folder / "report.html").write_text(render_page(results, drawn, outside), encoding="utf-8")

@@ -1,6 +1,7 @@
 """Numbers as people read them. A number that does not exist is a dash."""
 
 import math
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
@@ -31,10 +32,18 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
-def traits(table: pd.DataFrame) -> pd.DataFrame:
+def by_agent(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """A table's rows for each model and variant, with a title that names the variant if there are several."""
+    for (model, variant), rows in table.groupby(["model", "variant"], sort=False):
+        yield f"{model}, {variant}" if table["variant"].nunique() > 1 else str(model), rows
+
+
+def traits(table: pd.DataFrame, with_paper: bool = False) -> pd.DataFrame:
     """The paper's Table 1: a row for each model, and one for people."""
     paper = paper_traits()
-    rows = pd.concat([table, paper[paper["model"] == HUMAN].assign(model="People (Srivastava et al. 2003)")])
+    people = paper["model"] == HUMAN
+    paper["model"] = (paper["model"] + " (Sakai et al.)").mask(people, "People (Srivastava et al.)")
+    rows = pd.concat([table, paper[people | with_paper]])
     texts = [f"{number(mean, 2)} ({number(sd, 2)})" for mean, sd in zip(rows["mean"], rows["sd"], strict=True)]
     return grid(rows.assign(text=texts), "model", "trait", "text")[list(TRAITS)]
 
@@ -45,6 +54,46 @@ def cells(table: pd.DataFrame, outcome: str) -> pd.DataFrame:
     values = table[[outcome, f"{outcome}_low", f"{outcome}_high"]].to_numpy(float) * scale
     texts = [interval(mean, low, high, digits) for mean, low, high in values]
     return grid(table.assign(text=texts), "condition", "opponent", "text")
+
+
+def contrasts(table: pd.DataFrame) -> pd.DataFrame:
+    rows = [
+        (
+            row["outcome"],
+            row["opponents"].replace(" ", ", ").replace(", −,", " −"),
+            interval(row["effect"], row["low"], row["high"], 1, signed=True),
+            "< 0.001" if row["p_holm"] < 0.001 else number(row["p_holm"], 3),
+            verdict(row["direction"], row["negligible"]),
+        )
+        for row in table.to_dict("records")
+    ]
+    columns = ["Outcome", "Opponents", "Points [95% interval]", "p (Holm)", "Verdict"]
+    return pd.DataFrame(rows, pd.Index(table["contrast"]), columns)
+
+
+def quality(usage: pd.DataFrame, cells: pd.DataFrame, agreements: Sequence[float | None]) -> pd.DataFrame:
+    """A column for each model."""
+    columns = {}
+    for used, agreement in zip(usage.to_dict("records"), agreements, strict=True):
+        own = cells[cells["model"] == used["model"]]
+        kinds = {kind.replace("_", " "): used[kind] for kind in ("unclear", "cut_off", "refused", "filtered")}
+        tokens = "{input_tokens:,} in, {output_tokens:,} out ({reasoning_tokens:,} reasoning)".format_map(used)
+        columns[used["model"]] = {
+            "Unreadable replies": ", ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count) or "none",
+            "Unreadable in the worst cell (%)": number(100 * own["unreadable_share"].astype(float).max(), 1),
+            "Incomplete games": f"{own['incomplete'].sum():,} of {(own['games'] + own['incomplete']).sum():,}",
+            "Correlation within a request": MISSING if agreement is None else number(agreement, 2),
+            "Served as": used["served_by"] or MISSING,
+            "Temperature": "its own" if math.isnan(used["temperature"]) else f"{used['temperature']:g}",
+            "Requests": f"{used['requests']:,}" + (f" (failed: {used['faults']})" if used["failed"] else ""),
+            "Tokens": tokens if used["input_tokens"] else MISSING,
+            "Cost": dollars(used["cost"]),
+        }
+    return pd.DataFrame(columns)
+
+
+def verdict(direction: str, negligible: bool) -> str:
+    return direction if not negligible else "negligible" if direction == "unclear" else f"{direction}, negligible"
 
 
 def grid(table: pd.DataFrame, rows: str, columns: str, values: str) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Progress on standard error, and results on standard output."""
 
+import textwrap
 import time
 from typing import Self
 
@@ -12,6 +13,7 @@ from rich.text import Text
 
 from demeanor.engine.forecast import Forecast
 from demeanor.engine.progress import Progress
+from demeanor.personality.traits import Profile
 from demeanor.report import formats
 from demeanor.report.results import Results
 
@@ -56,9 +58,8 @@ class TerminalProgress(Progress):
     def say(self, message: str) -> None:
         self._console.print(message)
 
-    def traits(self, table: pd.DataFrame) -> None:
-        scores = ", ".join(f"{trait} {mean:.2f}" for trait, mean in zip(table["trait"], table["mean"], strict=True))
-        self.say(f"{table['model'].iloc[0]}: traits {scores}")
+    def traits(self, model: str, scores: Profile) -> None:
+        self.say(f"{model}: traits {', '.join(f'{trait} {score:.2f}' for trait, score in scores.items())}")
 
     def work(self, model: str, stage: str, done: float, total: float) -> None:
         shown, then = self._updated.get(model, ("", 0.0))
@@ -94,11 +95,19 @@ def describe(plan: Forecast) -> str:
 
 def show(results: Results) -> None:
     out = console()
+    for model, findings in results.findings.groupby("model", sort=False):
+        out.print(f"{model or 'Between models'}: findings, with 95% intervals", style="bold")
+        for claim, verdict, text in findings[["claim", "verdict", "text"]].itertuples(index=False):
+            lead = f"{claim}." if verdict == "note" else f"{claim}: {verdict}."
+            out.print(textwrap.fill(f"{lead} {text}", min(out.width, 110), initial_indent="- ", subsequent_indent="  "))
+        out.print()
     if len(results.traits):
-        out.print(_table("Traits: mean (SD over repeats; for people, between people)", formats.traits(results.traits)))
-    for model, cells in results.cells.groupby("model", sort=False):
-        out.print(_table(f"{model}: cooperation in % [95% interval]", formats.cells(cells, "cooperation")))
-        out.print(_table(f"{model}: payoff in points [95% interval]", formats.cells(cells, "payoff")))
+        out.print(
+            _table("Traits: mean (SD over repeats; for people, between people)", formats.traits(results.traits)), ""
+        )
+    for title, cells in formats.by_agent(results.cells):
+        out.print(_table(f"{title}: cooperation in % [95% interval]", formats.cells(cells, "cooperation")), "")
+        out.print(_table(f"{title}: payoff in points [95% interval]", formats.cells(cells, "payoff")), "")
     for row in results.usage.to_dict("records"):
         if row["input_tokens"] or row["failed"]:
             failed = f" ({row['faults']})" if row["failed"] else ""
@@ -120,7 +129,7 @@ def _table(title: str, frame: pd.DataFrame) -> Table:
         box=box.SIMPLE_HEAD,
         min_width=len(title),
     )
-    table.pad_edge = False
+    table.pad_edge = table.show_edge = False
     table.collapse_padding = True
     for name, *values in frame.itertuples():
         table.add_row(*(Text(str(value)) for value in (name, *values)))

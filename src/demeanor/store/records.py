@@ -63,6 +63,18 @@ class Persona(NamedTuple):
     text: str | None
 
 
+class Conduct(NamedTuple):
+    """How one model's run went."""
+
+    finished: bool = False
+    hosted: bool = True
+    temperature: float | None = None
+    """What was really used. None if the model took none."""
+    agreement: float | None = None
+    """The correlation between the choices of one request, where it could be measured."""
+    notes: tuple[str, ...] = ()
+
+
 @dataclass
 class Record:
     """All that one model did in a study."""
@@ -72,5 +84,4 @@ class Record:
     ratings: list[Rating] = field(default_factory=list)
     personas: list[Persona] = field(default_factory=list)
     matches: list[Match] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    error: str | None = None
+    conduct: Conduct = Conduct()

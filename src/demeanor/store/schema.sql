@@ -74,8 +74,7 @@ CREATE TABLE odds (
 CREATE TABLE agents (
     model TEXT PRIMARY KEY,         -- its name in the tables
     id INTEGER NOT NULL REFERENCES models,
-    notes TEXT NOT NULL,            -- JSON
-    error TEXT                      -- why it stopped early
+    conduct TEXT NOT NULL           -- JSON: how the run went, and what was really used
 );
 
 CREATE TABLE variants (variant TEXT PRIMARY KEY, game TEXT NOT NULL);

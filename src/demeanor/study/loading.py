@@ -13,9 +13,8 @@ from pydantic_core import ErrorDetails
 from demeanor.errors import InputError, unknown
 from demeanor.models.settings import Options
 from demeanor.study.schema import Study
+from demeanor.study.sheets import read_text
 from demeanor.text import bundled
-
-MAX_FILE_BYTES = 1_000_000
 
 Source = str | os.PathLike[str] | Mapping[str, object]
 
@@ -73,17 +72,9 @@ def parse_setting(setting: str) -> tuple[str, object]:
 def _read(source: str | os.PathLike[str]) -> dict[str, Any]:
     path = Path(source)
     try:
-        if not path.is_file():
-            return tomllib.loads(bundled_text(str(source)))
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is larger than a study file's limit of {MAX_FILE_BYTES:,} bytes.")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it again with the encoding UTF-8.") from None
+        return tomllib.loads(read_text(path) if path.is_file() else bundled_text(str(source)))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
 
 
 def _merge(data: dict[str, Any], changes: Mapping[str, object], dotted: bool = True) -> None:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from demeanor.analysis.contrasts import usual_opponents
 from demeanor.errors import unknown
 from demeanor.games.game import Game
 from demeanor.games.strategies import OPPONENTS
@@ -63,14 +64,23 @@ class ProfileSection(Section):
         return self.model_dump(exclude_none=True)
 
 
+Conditions = Annotated[list[str], BeforeValidator(_listed), AfterValidator(_among("condition", CONDITIONS))]
+Opponents = Annotated[list[str], BeforeValidator(_listed), AfterValidator(_among("opponent", OPPONENTS))]
+
+
+class ContrastSection(Section):
+    """The first condition minus the second."""
+
+    compare: Conditions = Field(min_length=2, max_length=2)
+    outcome: Literal["cooperation", "payoff"] = "cooperation"
+    opponents: Opponents | None = Field(None, min_length=1)
+    name: str | None = Field(None, max_length=200)
+
+
 class Study(Options):
     models: list[ModelSettings] = Field(min_length=1, max_length=50)
-    conditions: Annotated[list[str], BeforeValidator(_listed), AfterValidator(_among("condition", CONDITIONS))] = list(
-        CONDITIONS
-    )
-    opponents: Annotated[list[str], BeforeValidator(_listed), AfterValidator(_among("opponent", OPPONENTS))] = Field(
-        list(OPPONENTS), min_length=1
-    )
+    conditions: Conditions = Field(list(CONDITIONS))
+    opponents: Opponents = Field(list(OPPONENTS), min_length=1)
     trials: int = Field(100, ge=1, le=100_000)
     seed: int = Field(0, ge=0, lt=2**63)
     paired: bool = True
@@ -78,6 +88,8 @@ class Study(Options):
     game: GameSection = GameSection()
     survey: SurveySection = SurveySection()
     profile: ProfileSection = ProfileSection()
+    contrasts: list[ContrastSection] = Field([], max_length=1000)
+    margin: float = Field(10, gt=0, le=100)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -87,6 +99,8 @@ class Study(Options):
         if not self.survey.repeats and (missing := self.traits_to_measure()):
             keys = ", ".join(f"profile.{trait}" for trait in missing)
             raise ValueError(f"survey.repeats = 0 measures nothing, so these conditions need {keys}")
+        for contrast in self.contrasts:
+            self._check_contrast(contrast)
         moves = len(self.models) * len(self.conditions) * len(self.opponents) * self.trials * self.game.rounds
         if moves > MAX_MOVES:
             raise ValueError(
@@ -94,6 +108,14 @@ class Study(Options):
                 f"and the limit is {MAX_MOVES:,}. Split the study"
             )
         return self
+
+    def _check_contrast(self, contrast: ContrastSection) -> None:
+        for name in (*contrast.compare, *(contrast.opponents or ())):
+            if name not in (*self.conditions, *self.opponents):
+                raise ValueError(f"contrasts names {name!r}, which the study does not run")
+        opponents = set(contrast.opponents or usual_opponents(contrast.outcome, self.opponents))
+        if contrast.outcome == "payoff" and (not opponents or opponents >= OPPONENTS.keys()):
+            raise ValueError("a payoff contrast needs its own opponents, and not all five: their effects cancel")
 
     def traits_to_measure(self) -> list[str]:
         needed = {trait for name in self.conditions for trait in CONDITIONS[name].needs()}

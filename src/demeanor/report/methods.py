@@ -1,0 +1,33 @@
+"""A methods paragraph for one model's run, from what was stored."""
+
+from demeanor.report.model_tables import ModelTables
+from demeanor.store.runs import Run
+from demeanor.text import template
+
+
+def methods_paragraph(part: ModelTables) -> str:
+    run = part.run
+    text = template("report/data/methods.txt").render(
+        run=run,
+        study=run.study,
+        game=next(iter(run.rules.values())),
+        conditions=list(part.conditions["condition"].unique()),
+        served_by=part.usage["served_by"].iloc[0],
+        incomplete=int(part.cells["incomplete"].sum()),
+        games=len(run.games),
+        registration=registration(run),
+    )
+    return " ".join(text.split())
+
+
+def registration(run: Run) -> str:
+    """Whether the study's own contrasts and margin could have been chosen with the data in view."""
+    study, early = run.study, run.studies_before_draws
+    late = sum(not any(contrast in other["contrasts"] for other in early) for contrast in study["contrasts"])
+    margin_early = any(other["margin"] == study["margin"] for other in early)
+    text = (
+        f"The margin of ±{study['margin']:g} points was stored {'before' if margin_early else 'after'} the first draw."
+    )
+    if late:
+        return f"{late} of {len(study['contrasts'])} declared contrasts were stored after the first draw. {text}"
+    return f"The declared contrasts were stored before the first draw. {text}" if study["contrasts"] else text

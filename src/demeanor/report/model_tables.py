@@ -1,0 +1,155 @@
+"""One model's tables."""
+
+import json
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from demeanor.analysis import behaviour, strategy_shares
+from demeanor.analysis.cells import KEYS, Cells, cells_table, make_cells, regret_table, rounds_table, score_games
+from demeanor.analysis.contrasts import Play
+from demeanor.analysis.traits import traits_table
+from demeanor.personality.traits import TRAITS
+from demeanor.store.runs import Run
+
+
+class ModelTables:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+    @cached_property
+    def _scored(self) -> pd.DataFrame:
+        return score_games(self.run.games, self.run.rules)
+
+    @cached_property
+    def _cells(self) -> Cells:
+        return make_cells(self._scored, self.run.rules, self.run.study["trials"])
+
+    @cached_property
+    def play(self) -> Play:
+        run, times = self.run, {}
+        for key, cell in self._cells.items() if run.conduct.hosted else ():
+            if len(ids := _sources(cell.games)):
+                times[key] = float(run.sources["time"].loc[ids].median())
+        return Play(run.model, self._cells, run.sampled, run.study["margin"], run.study["contrasts"], times)
+
+    @cached_property
+    def traits(self) -> pd.DataFrame:
+        return traits_table(self.run.ratings)
+
+    @property
+    def conditions(self) -> pd.DataFrame:
+        return self.run.personas[["variant", "condition", *TRAITS, "persona"]]
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        return cells_table(self._cells)
+
+    @property
+    def games(self) -> pd.DataFrame:
+        outcomes = ["cooperation", "payoff", "opponent_payoff", "complete"]
+        return self._scored[[*KEYS, "trial", "weight", "moves", "opponent_moves", *outcomes, "game"]]
+
+    @property
+    def moves(self) -> pd.DataFrame:
+        games = self.run.games
+        lengths = np.array([len(moves) for moves in games["moves"].tolist()], int)
+        rows = np.repeat(np.arange(len(games)), lengths)
+        table = (
+            games[[*KEYS, "trial", "game"]].astype(dict.fromkeys(KEYS, "category")).iloc[rows].reset_index(drop=True)
+        )
+        table["round"] = np.arange(len(rows)) - np.repeat(lengths.cumsum() - lengths, lengths) + 1
+        for column, source in (("move", "moves"), ("opponent_move", "opponent_moves")):
+            defected = np.frombuffer("".join(games[source].tolist()).encode(), np.uint8) == ord("D")
+            table[column] = pd.Categorical.from_codes(defected.astype(np.int8), pd.Index(["C", "D"]))
+        sources = self.run.sources.loc[_sources(games)].reset_index(names="draw" if self.run.sampled else "odds")
+        sources["time"] = pd.to_datetime(sources["time"].astype(float).round(), unit="s", utc=True)
+        return pd.concat([table, sources], axis=1)
+
+    @cached_property
+    def rounds(self) -> pd.DataFrame:
+        return rounds_table(self._cells)
+
+    @cached_property
+    def regret(self) -> pd.DataFrame:
+        return regret_table(self._cells)
+
+    @cached_property
+    def profile(self) -> pd.DataFrame:
+        return behaviour.profile_table(self._cells)
+
+    @cached_property
+    def _decisions(self) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+        """The three tables that are made from single decisions, which are listed for one condition at a time."""
+        fingerprints, endgames, shares = [], [], []
+        for agent in behaviour.agents(self._cells, self.run.sampled):
+            fingerprints += behaviour.fingerprint_rows(agent)
+            endgames.append(behaviour.endgame_row(agent, self.run.sampled))
+            if self.run.sampled:
+                fitted = strategy_shares.strategy_shares(
+                    agent.decisions, strategy_shares.default_candidates(agent.rounds)
+                )
+                shares += [(*agent[:2], *row) for row in fitted.itertuples(index=False)]
+        return (
+            pd.DataFrame(fingerprints, columns=behaviour.FINGERPRINT_COLUMNS),
+            pd.DataFrame(endgames, columns=behaviour.ENDGAME_COLUMNS),
+            pd.DataFrame(shares, columns=["variant", "condition", *strategy_shares.COLUMNS]),
+        )
+
+    @property
+    def fingerprint(self) -> pd.DataFrame:
+        return self._decisions[0]
+
+    @property
+    def endgame(self) -> pd.DataFrame:
+        return self._decisions[1]
+
+    @property
+    def strategies(self) -> pd.DataFrame:
+        return self._decisions[2]
+
+    @cached_property
+    def usage(self) -> pd.DataFrame:
+        """Over the folder's life. Tokens are those that the provider reported, and cost counts the rest at worst."""
+        sent = self.run.requests
+        tokens = sent.loc[sent["worst_case"] == 0, ["input_tokens", "output_tokens", "reasoning_tokens"]].sum()
+        failed = sent[sent["outcome"] != "answered"].groupby("outcome")["requests"].sum()
+        row = {
+            "requests": int(sent["requests"].sum()),
+            **{str(name): int(count) for name, count in tokens.items()},
+            "cost": sent["cost"].astype(float).sum(skipna=False) if self.run.conduct.hosted else 0.0,
+            "failed": int(failed.sum()),
+            "faults": ", ".join(f"{count} {outcome}" for outcome, count in failed.items()),
+            **{name: self.run.finishes.get(finish, 0) for finish, name in _UNREADABLE.items()},
+            "temperature": np.nan if self.run.conduct.temperature is None else self.run.conduct.temperature,
+            "served_by": "; ".join(sent["served_by"].dropna().unique()),
+        }
+        return pd.DataFrame([row])
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What a reader should know before trusting the numbers."""
+        run, traits = self.run, self.traits
+        notes = [*["It stopped early, so its results are partial."] * (not run.conduct.finished), *run.conduct.notes]
+        if len(names := run.requests["served_by"].dropna().unique()) > 1:
+            notes.append(f"The model behind this name changed. Replies came from: {'; '.join(names)}.")
+        if flagged := [TRAITS[trait].lower() for trait in traits.loc[traits["near_band_edge"].astype(bool), "trait"]]:
+            notes.append(
+                "Within two standard errors of a band's edge, so that another measurement could change the "
+                f"persona's sentence: {', '.join(flagged)}."
+            )
+        if len(traits) and (unanswered := traits["incomplete"].max()):
+            notes.append(f"{unanswered} of {len(run.ratings)} questionnaires have no readable reply.")
+        if incomplete := self.cells["incomplete"].sum():
+            notes.append(
+                f"{incomplete:,} games are incomplete. Means leave them out, and intervals allow for any ending."
+            )
+        return notes
+
+
+_UNREADABLE = {"stop": "unclear", "length": "cut_off", "refusal": "refused", "filtered": "filtered"}
+
+
+def _sources(games: pd.DataFrame) -> pd.Index:
+    return pd.Index(np.fromiter((x for text in games["sources"].tolist() for x in json.loads(text)), int))

@@ -1,0 +1,39 @@
+"""Someone else's cell means, to set beside a run's."""
+
+import math
+from pathlib import Path
+
+import pandas as pd
+
+from demeanor.errors import InputError
+from demeanor.games.strategies import OPPONENTS
+from demeanor.personality.conditions import CONDITIONS
+from demeanor.study.sheets import parse_number, read_sheet
+
+_NAMES = ("model", "condition", "opponent")
+_OUTCOMES = ("cooperation", "payoff")
+
+
+def read_reference(path: Path) -> pd.DataFrame:
+    """Cooperation is a share and payoff is in points. An empty cell is a missing value."""
+    spelling = {name.lower(): name for name in (*CONDITIONS, *OPPONENTS)}
+    rows: dict[tuple[str, ...], list[float]] = {}
+    for number, cells in read_sheet(path, {name: [name] for name in (*_NAMES, *_OUTCOMES)}):
+        key = tuple(spelling.setdefault(cells[name].lower(), cells[name]) for name in _NAMES)
+        if not all(key) or key in rows:
+            raise InputError(
+                f"{path}, row {number}: it needs a model, a condition and an opponent that no other row has."
+            )
+        rows[key] = []
+        for outcome in _OUTCOMES:
+            try:
+                rows[key].append(parse_number(cells[outcome]) if cells[outcome] else math.nan)
+            except ValueError:
+                raise InputError(f"{path}, row {number}: {outcome} is {cells[outcome]!r}, not a number.") from None
+        if rows[key][0] < 0 or rows[key][0] > 1:
+            raise InputError(
+                f"{path}, row {number}: cooperation is {cells['cooperation']}. Write a share, as 0.84 or 84%."
+            )
+    if not rows:
+        raise InputError(f"{path} has no rows under its header.")
+    return pd.DataFrame([(*key, *values) for key, values in rows.items()], columns=[*_NAMES, *_OUTCOMES])
