@@ -8,6 +8,11 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from servers import Anthropic, Google, OpenAI, Server
+
+from demeanor.models.providers import PROVIDERS
+
+pytest.register_assert_rewrite("players")
 
 HERE = Path(__file__).parent
 
@@ -19,7 +24,9 @@ settings.load_profile("seeded")
 def no_real_providers(monkeypatch):
     """A developer's own keys and endpoints never reach a test."""
     for name in list(os.environ):
-        if name.startswith(("OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_", "AZURE_", "OPENROUTER_", "OLLAMA_")):
+        if name.startswith(
+            ("OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_", "AZURE_", "OPENROUTER_", "OLLAMA_", "VLLM_", "LLAMA")
+        ):
             monkeypatch.delenv(name)
 
 
@@ -66,6 +73,24 @@ def standin(monkeypatch):
         started.append(StandIn(process, process.stdout.readline().strip()))
         monkeypatch.setenv("OPENAI_BASE_URL", started[-1].url)
         monkeypatch.setenv("OPENAI_API_KEY", "sk-test-secret")
+        return started[-1]
+
+    yield start
+    for server in started:
+        server.stop()
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    """Starts a scripted server for a provider, and points that provider's usual variables at it."""
+    started = []
+
+    def start(name):
+        provider = PROVIDERS[name]
+        started.append(Server({"openai": OpenAI, "anthropic": Anthropic, "google": Google}[provider.sdk]))
+        path = {"openai": "/v1", "openrouter": "/api/v1"}.get(name, "")
+        monkeypatch.setenv(provider.url_variable, started[-1].url + path)
+        monkeypatch.setenv(provider.key_variables[-1], f"secret-of-{name}")
         return started[-1]
 
     yield start

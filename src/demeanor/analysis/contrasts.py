@@ -94,13 +94,13 @@ class _Grid:
     def families(self) -> dict[str, list[Effect]]:
         pairs = [("measured", "baseline"), *((f"{trait}-5", f"{trait}-1") for trait in TRAITS)]
         extremes = [(name, "measured") for name in self._conditions if name not in ("baseline", "measured")]
-        headline = [effect for outcome in OUTCOMES for pair in pairs for effect in self._effect(*pair, outcome)]
+        headline = [effect for outcome in OUTCOMES for pair in pairs for effect in self._effect(pair, outcome)]
         return {
             "headline": headline,
             "declared": [
                 effect._replace(name=wanted.get("name") or effect.name)
                 for wanted in self._play.declared
-                for effect in self._effect(*wanted["compare"], wanted["outcome"], opponents=wanted.get("opponents"))
+                for effect in self._effect(wanted["compare"], wanted["outcome"], wanted.get("opponents"))
             ],
             "dominance": list(self._dominance(headline)),
             "opponent": [
@@ -108,9 +108,9 @@ class _Grid:
                 for outcome in OUTCOMES
                 for pair in pairs
                 for opponent in self._opponents
-                for effect in self._effect(*pair, outcome, opponents=[opponent])
+                for effect in self._effect(pair, outcome, opponents=[opponent])
             ],
-            "extreme": [effect for outcome in OUTCOMES for pair in extremes for effect in self._effect(*pair, outcome)],
+            "extreme": [effect for outcome in OUTCOMES for pair in extremes for effect in self._effect(pair, outcome)],
             "selectivity": [
                 Effect(
                     f"selectivity of {name}",
@@ -123,9 +123,9 @@ class _Grid:
             ],
         }
 
-    def _effect(self, first: str, second: str, outcome: str, opponents: Sequence[str] | None = None) -> list[Effect]:
+    def _effect(self, pair: Sequence[str], outcome: str, opponents: Sequence[str] | None = None) -> list[Effect]:
         """Empty if the study did not run it."""
-        opponents = opponents or usual_opponents(outcome, self._opponents)
+        (first, second), opponents = pair, opponents or usual_opponents(outcome, self._opponents)
         if not (opponents and {first, second} <= set(self._conditions)):
             return []
         times = self._play.bought_at or {}
@@ -172,7 +172,7 @@ def _judge(
         least, most = estimate.terms[:, 1:].mean(axis=0) if tested else (low, high)
         decided = not tested or adjusted <= ALPHA
         direction = "higher" if decided and least > 1e-9 else "lower" if decided and most < -1e-9 else "unclear"
-        negligible = -margin <= low and high <= margin
+        negligible = bool(-margin <= low and high <= margin)
         needed = math.inf
         if direction == "unclear" and not negligible and trials > 1:
             half = (high - low) / 2

@@ -44,7 +44,8 @@ class Estimate:
     @property
     def complete(self) -> Values:
         """The terms of the trials whose games all finished."""
-        return self.terms[~np.isnan(self.terms[:, 0]), 0]
+        values = self.terms[:, 0]
+        return values[~np.isnan(values)]
 
     @property
     def mean(self) -> float:
@@ -70,6 +71,6 @@ def weigh_games(games: pd.DataFrame, values: Values, limits: tuple[float, float]
     terms = np.zeros((trials, 3))
     terms[games["trial"].to_numpy(int, na_value=0)[sampled] - 1] = mass * values[sampled]
     # Two policies whose probabilities differ by d at a move part ways there with probability at most d.
-    slack = min(1.0, weights @ games["slack"].to_numpy()) * (ceiling - floor)
+    slack = min(1.0, float(weights @ games["slack"].to_numpy())) * (ceiling - floor)
     exact = weights[~sampled] @ values[~sampled] + np.array([0, -slack, slack])
     return Estimate(exact, terms, (mass * floor, mass * ceiling), limits)

@@ -5,11 +5,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from demeanor.analysis.behaviour import STATES, Decision
 from demeanor.analysis.intervals import Values
 from demeanor.games import strategies
 from demeanor.games.strategies import Strategy
+
+Labels = NDArray[np.intp]
 
 RESAMPLES = 200
 FOLDS = 5
@@ -48,8 +51,10 @@ def strategy_shares(decisions: Sequence[Decision], candidates: Mapping[str, Stra
     for name, strategy in candidates.items():
         merged[tuple(strategy(*history) == 1 for history in histories)].append(name)
     players = np.unique([decision.player for decision in decisions], return_inverse=True)[1]
-    cooperated = np.array([decision.move == "C" for decision in decisions])
-    misses = np.column_stack([np.bincount(players, np.array(says)[rows] != cooperated) for says in merged])
+    cooperated = np.array([decision.move == "C" for decision in decisions], int)
+    misses = np.column_stack([np.bincount(players, np.array(says)[rows] != cooperated) for says in merged]).astype(
+        float
+    )
     moves = np.bincount(players).astype(float)
 
     uniform = np.full(len(merged), 1 / len(merged))
@@ -85,7 +90,7 @@ def _fit(
     return shares, betas
 
 
-def _beats_rivals(misses: Values, moves: Values, players: Values, states: Values, cooperated: Values) -> bool:
+def _beats_rivals(misses: Values, moves: Values, players: Labels, states: Labels, cooperated: Labels) -> bool:
     """Whether the mixture predicts held-out trials better than a coin and the memory-one fingerprint do."""
     if len(moves) < FOLDS:
         return False
@@ -98,9 +103,9 @@ def _beats_rivals(misses: Values, moves: Values, players: Values, states: Values
     )
     mixture = np.logaddexp.reduce(each, axis=1).sum() - len(moves) * np.log1p(0.1 * misses.shape[1] / len(moves))
 
-    def by_state(state: Values) -> float:
+    def by_state(state: Labels) -> float:
         counts = np.zeros((FOLDS, len(STATES), 2))
-        np.add.at(counts, (folds[players.astype(int)], state.astype(int), cooperated.astype(int)), 1)
+        np.add.at(counts, (folds[players], state, cooperated), 1)
         others = counts.sum(axis=0) - counts + 0.5
         return float((counts * np.log(others / others.sum(axis=2, keepdims=True))).sum())
 

@@ -101,7 +101,7 @@ def list_choices() -> None:
     from demeanor.models.providers import PROVIDERS
     from demeanor.study.loading import bundled_studies, bundled_text
 
-    sections = {
+    sections: dict[str, dict[str, str | None]] = {
         "Studies": {name: bundled_text(name).splitlines()[0].removeprefix("# ") for name in bundled_studies()},
         "Opponents": {name: strategy.__doc__ for name, strategy in OPPONENTS.items()},
         "Games": {"default": "The Prisoner's Dilemma, with T=5, R=3, P=1 and S=0."},

@@ -36,7 +36,7 @@ class RatingsForm:
 
     def read(self, text: str, cut_off: bool) -> str | None:
         ratings = self.inventory.read(text.rpartition("\n")[0] if cut_off else text)
-        return ratings and ",".join(map(str, ratings))
+        return ",".join(map(str, ratings)) if ratings else None
 
     def drafts(self, text: str) -> list[str]:
         """The next label, led up to in the way that this reply led up to the last."""

@@ -31,6 +31,8 @@ class Form(Protocol):
     def tokens(self) -> int:
         """Room enough for a reply in this form, hidden reasoning apart."""
 
+    def __hash__(self) -> int: ...
+
     def read(self, text: str, cut_off: bool) -> str | None:
         """What the reply says, or None if it is unreadable."""
 

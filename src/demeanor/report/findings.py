@@ -15,6 +15,8 @@ Row = Any
 """A row of the contrasts table."""
 
 UNREADABLE_SHARE = 0.02
+SMALL_TRAIT_GAP = 0.15
+"""About a fifth of the SD between people."""
 
 
 class Finding(NamedTuple):
@@ -43,7 +45,7 @@ def model_findings(
         yield Finding("A persona raises cooperation", _verdict(row, "higher"), text)
     if row := headline.get((PERSONA, "payoff")):
         text = say.effect(row, "Being told its own profile", _payoff(row))
-        exploited = " So the persona is exploited more." * (row.direction == "lower" and not row.negligible)
+        exploited = " So the persona is exploited more." if row.direction == "lower" and not row.negligible else ""
         yield Finding("A persona raises exploitation", _verdict(row, "lower"), text + exploited)
     for row in contrasts[contrasts["family"] == "declared"].itertuples():
         outcome = (
@@ -97,23 +99,31 @@ class _Wording(NamedTuple):
         if row.direction == "unclear":
             return f"{subject} has an effect on {outcome} that this run cannot decide: {_signed(row)}.{_needs([row])}"
         verb = "raises" if row.direction == "higher" else "lowers"
-        return f"{subject} {verb} {outcome} by {_size(row)}{f', a small effect {within}' if row.negligible else ''}."
+        small = f", a small effect {within}" if row.negligible else ""
+        sharper = " (its direction rests on the sign-flip test)" if row.low <= 0 <= row.high else ""
+        return f"{subject} {verb} {outcome} by {_size(row)}{small}{sharper}."
 
 
 def _people(traits: pd.DataFrame) -> Finding:
     parts = []
-    for side, group in traits[traits["versus_people"] != "unclear"].groupby("versus_people"):
+    decided = traits[traits["versus_people"] != "unclear"]
+    apart = (decided["mean"] - decided["people"]).abs() >= SMALL_TRAIT_GAP
+    for side, group in decided[apart].groupby("versus_people"):
         rows = zip(group["trait"], group["mean"], group["people"], strict=True)
         parts.append(f"{side} than people in {_listing([f'{_name(t)} ({a:.2f} against {b:.2f})' for t, a, b in rows])}")
     text = f"It rates itself {', and '.join(parts)}." if parts else ""
+    if not apart.all():
+        close = _listing([_name(trait) for trait in decided.loc[~apart, "trait"]])
+        text += f" In {close} it is within {SMALL_TRAIT_GAP} of people's mean."
     if len(unclear := traits[traits["versus_people"] == "unclear"]):
-        which = _listing([_name(trait) for trait in unclear["trait"]]) if parts else "any trait"
+        which = _listing([_name(trait) for trait in unclear["trait"]]) if len(decided) else "any trait"
         text += (
             f" Whether it differs in {which} is undecided after {_count(unclear['repeats'].max(), 'questionnaire')}."
         )
         if not math.isnan(needed := unclear["repeats_needed"].min()):
             text += f" It would take about {max(needed, unclear['repeats'].max() + 1):,.0f} or more."
-    return Finding("Its traits differ from people's", "supported" if parts else "undecided", text.strip())
+    verdict: Verdict = "supported" if parts else "undecided" if len(unclear) else "not supported"
+    return Finding("Its traits differ from people's", verdict, text.strip())
 
 
 def _agreeableness(effects: dict[str, Row], price: Row | None, contrasts: pd.DataFrame, say: _Wording) -> Finding:
@@ -126,9 +136,7 @@ def _agreeableness(effects: dict[str, Row], price: Row | None, contrasts: pd.Dat
     verdict: Verdict = "not supported"
     if own.direction != "unclear" and all(outweighs(contrasts, "A", trait) for trait in others):
         verdict = "supported"
-        text += (
-            f" It is dominant: its effect is larger than that of every other trait{' that ran' * (len(others) < 4)}."
-        )
+        text += f" It is dominant: its effect is larger than that of every other trait{' that ran' if len(others) < 4 else ''}."
     elif larger := [t for t in others if effects[t].direction != "unclear" and outweighs(contrasts, t, "A")]:
         text += f" The effect of {_listing([_name(trait) for trait in larger])} is larger."
     elif not own.negligible:
@@ -177,7 +185,7 @@ def _needs(rows: Sequence[Row]) -> str:
     needed = [row.trials_needed for row in rows if not math.isnan(row.trials_needed)]
     if needed:
         return f" It would take about {max(needed):,.0f} trials."
-    return " It takes more complete trials to tell how many are needed." * any(row.trials < 2 for row in rows)
+    return " It takes more complete trials to tell how many are needed." if any(r.trials < 2 for r in rows) else ""
 
 
 def _payoff(row: Row) -> str:
@@ -189,7 +197,7 @@ def _name(trait: str) -> str:
 
 
 def _count(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def _listing(items: Sequence[str]) -> str:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from demeanor.analysis import behaviour, strategy_shares
 from demeanor.analysis.cells import KEYS, Cells, cells_table, make_cells, regret_table, rounds_table, score_games
@@ -131,7 +132,8 @@ class ModelTables:
     def notes(self) -> list[str]:
         """What a reader should know before trusting the numbers."""
         run, traits = self.run, self.traits
-        notes = [*["It stopped early, so its results are partial."] * (not run.conduct.finished), *run.conduct.notes]
+        notes = [] if run.conduct.finished else ["It stopped early, so its results are partial."]
+        notes += run.conduct.notes
         if len(names := run.requests["served_by"].dropna().unique()) > 1:
             notes.append(f"The model behind this name changed. Replies came from: {'; '.join(names)}.")
         if flagged := [TRAITS[trait].lower() for trait in traits.loc[traits["near_band_edge"].astype(bool), "trait"]]:
@@ -151,5 +153,5 @@ class ModelTables:
 _UNREADABLE = {"stop": "unclear", "length": "cut_off", "refusal": "refused", "filtered": "filtered"}
 
 
-def _sources(games: pd.DataFrame) -> pd.Index:
-    return pd.Index(np.fromiter((x for text in games["sources"].tolist() for x in json.loads(text)), int))
+def _sources(games: pd.DataFrame) -> NDArray[np.intp]:
+    return np.fromiter((x for text in games["sources"].tolist() for x in json.loads(text)), np.intp)

@@ -36,4 +36,6 @@ def read_reference(path: Path) -> pd.DataFrame:
             )
     if not rows:
         raise InputError(f"{path} has no rows under its header.")
-    return pd.DataFrame([(*key, *values) for key, values in rows.items()], columns=[*_NAMES, *_OUTCOMES])
+    order = {name: index for index, name in enumerate((*CONDITIONS, *OPPONENTS))}
+    keys = sorted(rows, key=lambda key: [order.get(name, len(order)) for name in key[1:]])
+    return pd.DataFrame([(*key, *rows[key]) for key in keys], columns=[*_NAMES, *_OUTCOMES])

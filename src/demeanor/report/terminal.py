@@ -96,7 +96,7 @@ def describe(plan: Forecast) -> str:
 def show(results: Results) -> None:
     out = console()
     for model, findings in results.findings.groupby("model", sort=False):
-        out.print(f"{model or 'Between models'}: findings, with 95% intervals", style="bold")
+        out.print(f"{str(model) or 'Between models'}: findings, with 95% intervals", style="bold")
         for claim, verdict, text in findings[["claim", "verdict", "text"]].itertuples(index=False):
             lead = f"{claim}." if verdict == "note" else f"{claim}: {verdict}."
             out.print(textwrap.fill(f"{lead} {text}", min(out.width, 110), initial_indent="- ", subsequent_indent="  "))

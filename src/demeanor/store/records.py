@@ -84,4 +84,4 @@ class Record:
     ratings: list[Rating] = field(default_factory=list)
     personas: list[Persona] = field(default_factory=list)
     matches: list[Match] = field(default_factory=list)
-    conduct: Conduct = Conduct()
+    conduct: Conduct = field(default_factory=Conduct)

@@ -122,7 +122,7 @@ def _transcripts(db: sqlite3.Connection, title: str, sampled: bool) -> Transcrip
     return Transcripts([game for game, _ in games], lines, prompts, replies)
 
 
-_GAME_TYPES = {"trial": "Int64", "weight": float, "replies": float, "unreadable": float, "slack": float}
+_GAME_TYPES: dict[str, Any] = {"trial": "Int64", "weight": float, "replies": float, "unreadable": float, "slack": float}
 _STUDIES_BEFORE_DRAWS = """
     SELECT study FROM studies WHERE started <= (SELECT ifnull(min(time), 9e99) FROM (
         SELECT time FROM requests WHERE outcome = 'answered' UNION ALL SELECT time FROM odds))"""
@@ -143,9 +143,11 @@ _FINISHES = """
     WHERE model = ? AND reading IS NULL GROUP BY 1"""
 _SHOWN = """
     SELECT id, sources FROM (
-        SELECT id, sources, row_number() OVER (PARTITION BY variant, condition, opponent ORDER BY weight DESC, id) AS rank
+        SELECT id, sources,
+            row_number() OVER (PARTITION BY variant, condition, opponent ORDER BY weight DESC, id) AS rank
         FROM games WHERE model = ?) WHERE rank <= ?"""
 _ATTEMPTS = """
     SELECT used.id, tried.text FROM draws AS used JOIN draws AS tried USING (prompt, seed, stream, trial, round, seat)
-    WHERE used.id IN (SELECT value FROM json_each(?)) AND (tried.id = used.id OR tried.attempt < used.attempt AND NOT tried.void)
+    WHERE used.id IN (SELECT value FROM json_each(?))
+        AND (tried.id = used.id OR tried.attempt < used.attempt AND NOT tried.void)
     ORDER BY used.id, tried.attempt"""

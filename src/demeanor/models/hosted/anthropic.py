@@ -6,7 +6,7 @@ import anthropic
 from anthropic.types import Message
 
 from demeanor.models.hosted.access import Access
-from demeanor.models.hosted.endpoint import Completion, Fault, Request, http_fault
+from demeanor.models.hosted.endpoint import Completion, Fault, Request, http_fault, transport_fault
 from demeanor.models.protocol import Finish, Reply, Usage
 from demeanor.models.settings import ModelSettings
 
@@ -46,10 +46,8 @@ class AnthropicEndpoint:
             return _completion(message)
         except anthropic.APIStatusError as error:
             raise http_fault(error.status_code, error.body, error.response.headers) from error
-        except anthropic.APITimeoutError as error:
-            raise Fault("timeout", "no answer in time") from error
         except anthropic.APIConnectionError as error:
-            raise Fault("connection", str(error.__cause__ or error)) from error
+            raise transport_fault(error) from error
         except (ValueError, TypeError, AttributeError) as error:
             raise Fault("malformed", f"not a message: {error}") from error
 

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Literal, Protocol
 
+import aiohttp
+
 from demeanor.models.protocol import Decoding, Message, Reply, Usage
 
 
@@ -38,7 +40,9 @@ class Endpoint(Protocol):
     async def aclose(self) -> None: ...
 
 
-Kind = Literal["rate_limit", "quota", "key", "not_found", "rejected", "server", "timeout", "connection", "malformed"]
+Kind = Literal[
+    "rate_limit", "quota", "key", "not_found", "rejected", "server", "unreachable", "timeout", "connection", "malformed"
+]
 
 _EMPTY_QUOTA = re.compile(
     r"insufficient_quota|enforced_spend_limit|billing_hard_limit|billing_error|credit balance is too low|PerDay"
@@ -52,7 +56,7 @@ class Fault(Exception):
 
     @property
     def transient(self) -> bool:
-        return self.kind in ("server", "timeout", "connection", "malformed")
+        return self.kind in ("server", "unreachable", "timeout", "connection", "malformed")
 
     @property
     def may_be_billed(self) -> bool:
@@ -83,6 +87,18 @@ def http_fault(status: int, body: object, headers: Mapping[str, str]) -> Fault:
         kind = "server"
     message = " ".join(str(fields.get("message") or error).split())
     return Fault(kind, f"HTTP {status}: {message}", str(fields.get("param") or "") or None, _wait(headers, whole))
+
+
+def transport_fault(error: BaseException) -> Fault:
+    """Sorts by what aiohttp raised, since one SDK reports a refused or dropped connection as a time-out."""
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, aiohttp.ClientError | TimeoutError):
+        cause = cause.__cause__
+    if isinstance(cause, TimeoutError):
+        return Fault("timeout", "no answer in time")
+    return Fault(
+        "unreachable" if isinstance(cause, aiohttp.ClientConnectorError) else "connection", str(cause or error)
+    )
 
 
 def _wait(headers: Mapping[str, str], body: str) -> float | None:

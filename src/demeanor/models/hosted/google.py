@@ -5,7 +5,7 @@ from google import genai
 from google.genai import errors, types
 
 from demeanor.models.hosted.access import Access
-from demeanor.models.hosted.endpoint import Completion, Fault, Request, http_fault
+from demeanor.models.hosted.endpoint import Completion, Fault, Request, http_fault, transport_fault
 from demeanor.models.protocol import Finish, Reply, Usage
 from demeanor.models.settings import ModelSettings
 
@@ -46,10 +46,8 @@ class GoogleEndpoint:
             response = await self._client.aio.models.generate_content(model=self._model, contents=prompt, config=config)
         except errors.APIError as error:
             raise http_fault(error.code, error.details, getattr(error.response, "headers", {})) from error
-        except TimeoutError as error:
-            raise Fault("timeout", "no answer in time") from error
-        except aiohttp.ClientError as error:
-            raise Fault("connection", str(error)) from error
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise transport_fault(error) from error
         except (ValueError, TypeError, AttributeError) as error:
             raise Fault("malformed", f"not a response: {error}") from error
         replies = [_reply(candidate) for candidate in response.candidates or []]

@@ -127,7 +127,7 @@ class HostedModel:
                 results.put_nowait(answer)
 
     def _attempts(self, state: RetryCallState) -> int:
-        unreachable = not self._answered and _fault(state).kind in ("connection", "malformed")
+        unreachable = not self._answered and _fault(state).kind in ("unreachable", "connection", "malformed")
         return ATTEMPTS_TO_CONNECT if unreachable else ATTEMPTS
 
     async def _request(self, ask: Ask, seeds: tuple[int, ...]) -> Answer | None:
@@ -138,7 +138,7 @@ class HostedModel:
             n = await self.ledger.affordable(rates.ceiling(worst_case(ask, 1)), n)
         temperature = ask.decoding.temperature if self.sends_temperature else None
         request, worst = Request(ask.messages, ask.decoding, temperature, n, seeds[0]), worst_case(ask, n)
-        entry = self.ledger.book(self.identity, worst, rates and rates.ceiling(worst))
+        entry = self.ledger.book(self.identity, worst, rates.ceiling(worst) if rates else None)
         try:
             completion = await self._send(request)
         except Fault as fault:

@@ -8,7 +8,7 @@ import httpx2
 import openai
 
 from demeanor.models.hosted.access import Access
-from demeanor.models.hosted.endpoint import Completion, Fault, Request, http_fault
+from demeanor.models.hosted.endpoint import Completion, Fault, Request, http_fault, transport_fault
 from demeanor.models.protocol import Finish, Reply, Usage
 from demeanor.models.providers import PROVIDERS
 from demeanor.models.settings import ModelSettings
@@ -60,10 +60,8 @@ class OpenAIEndpoint:
                 self._cap_field = "max_completion_tokens"
                 raise Fault("server", fault.message) from error
             raise fault from error
-        except openai.APITimeoutError as error:
-            raise Fault("timeout", "no answer in time") from error
         except openai.APIConnectionError as error:
-            raise Fault("connection", str(error.__cause__ or error)) from error
+            raise transport_fault(error) from error
         try:
             return _completion(response.json())
         except (ValueError, LookupError, TypeError, AttributeError) as error:

@@ -92,7 +92,7 @@ class Checkpoint:
             return self.source
         try:
             quiet = None if self.bytes_to_download() else _Quiet
-            return hub.snapshot_download(self._repository, revision=self.revision, tqdm_class=quiet, **_FILES)
+            return str(hub.snapshot_download(self._repository, revision=self.revision, tqdm_class=quiet, **_FILES))
         except (OSError, httpx2.HTTPError) as error:
             raise DemeanorError(f"The download failed ({error}). Check the network and the disk.") from error
 

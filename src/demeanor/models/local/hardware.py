@@ -110,11 +110,12 @@ def check_fits(size: Size, device: torch.device) -> None:
 def load_network(folder: str, device: torch.device) -> Any:
     dtype = "auto" if device.type == "cpu" else torch.bfloat16
     try:
-        network, report = transformers.AutoModelForCausalLM.from_pretrained(
+        loaded: Any = transformers.AutoModelForCausalLM.from_pretrained(
             folder, dtype=dtype, use_safetensors=True, output_loading_info=True
         )
     except Exception as error:  # safetensors and transformers each have their own errors for a damaged file
         raise InputError(f"The weights cannot be loaded: {str(error).splitlines()[0]}") from error
+    network, report = loaded
     if report["missing_keys"]:
         raise InputError(
             f"The checkpoint lacks weights such as {min(report['missing_keys'])}, so they would be random."

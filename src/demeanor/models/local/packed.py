@@ -73,7 +73,8 @@ class _Row:
         # The heads that share a key head queue up as extra queries, so that keys are never repeated.
         queued = pad(query, (0, 0, 0, blocks * length - query.shape[1])).reshape(len(key), group, blocks, length, -1)
         queued = queued.permute(2, 0, 1, 3, 4).flatten(2, 3)
-        mixed = scaled_dot_product_attention(queued, *past, self._mask(window, group, query.dtype), scale=scale)
+        mask = self._mask(window, group, query.dtype)
+        mixed: Tensor = scaled_dot_product_attention(queued, past[0], past[1], mask, scale=scale)
         mixed = mixed.unflatten(2, (group, length)).permute(0, 3, 1, 2, 4)
         return mixed.reshape(blocks * length, len(query), -1)[: query.shape[1]]
 

@@ -28,7 +28,7 @@ class Trie:
         known = [self._follow(tokens, []) for tokens in sequences]
         for path in known:
             self._touch(np.array(path, np.int64))
-        placed = []
+        placed: list[tuple[Slots, int]] = []
         for tokens, path in zip(sequences, known, strict=True):
             filled = len(self._follow(tokens, path))
             if not self._make_room(len(tokens) - filled):

@@ -49,7 +49,7 @@ def rounds(table: pd.DataFrame) -> Figure:
     for axes, (condition, own) in zip(panels.flat, conditions, strict=False):
         for index, (opponent, line) in enumerate(own.groupby("opponent", sort=False)):
             style = look(index) | {"markersize": 3.4 - 0.4 * min(index, 4), "linewidth": 0.8}
-            (lines[opponent],) = axes.plot(line["round"], 100 * line["cooperation"], **style)
+            (lines[str(opponent)],) = axes.plot(line["round"], 100 * line["cooperation"], **style)
         axes.set_title(short(condition, 16), pad=2)
     for axes in panels.flat[conditions.ngroups :]:
         axes.set_visible(False)

@@ -58,7 +58,7 @@ def shade(share: float, signed: bool = False) -> tuple[str, str]:
     if np.isnan(share):
         return "#eeeeee", "#000000"
     red, green, blue, _ = colormaps["RdBu"]((share + 1) / 2) if signed else colormaps["Blues"](0.02 + 0.88 * share)
-    return to_hex((red, green, blue)), "#000000" if 0.3 * red + 0.59 * green + 0.11 * blue > 0.48 else "#ffffff"
+    return to_hex((red, green, blue)), "#000000" if 0.3 * red + 0.59 * green + 0.11 * blue > 0.54 else "#ffffff"
 
 
 def heat_map(axes: Axes, table: pd.DataFrame, top: float = 100, signed: bool = False, digits: int = 0) -> None:

@@ -1,0 +1,76 @@
+"""Models of the user's own kind, which answer in this process from known probabilities."""
+
+from random import Random
+
+import standin
+
+import demeanor
+from demeanor.models import Answer, Odds, Reply
+
+PROFILE = {"profile": standin.MEASURED, "survey": {"repeats": 0}}
+
+
+class Scripted:
+    """`reply(prompt, random)` writes each reply."""
+
+    def __init__(self, reply, identity="scripted"):
+        self.reply, self.identity = reply, identity
+        self.draws = 0
+
+    async def sample(self, asks):
+        for ask in asks:
+            prompt = "\n\n".join(message.content for message in ask.messages)
+            for seed in ask.seeds:
+                self.draws += 1
+                reply = self.reply(prompt, Random(seed))
+                yield Answer(ask, {seed: Reply(reply) if isinstance(reply, str) else reply})
+
+
+class Policy(Scripted):
+    """Plays `cooperates(profile, history, rounds)`, and can give its probabilities."""
+
+    def __init__(self, cooperates, identity="policy"):
+        super().__init__(self._reply, identity)
+        self.cooperates, self.prompts = cooperates, set()
+
+    def chance(self, prompt):
+        self.prompts.add(hash(prompt))
+        return self.cooperates(*standin.read_game(prompt))
+
+    def _reply(self, prompt, random):
+        if "Talks a lot" in prompt:
+            return standin.questionnaire(prompt)
+        return "Cooperate" if random.random() < self.chance(prompt) else "Defect"
+
+    async def weigh(self, asks):
+        for ask in asks:
+            chance = self.chance(ask.messages[-1].content)
+            yield Odds(ask, {"C": 0.9 * chance, "D": 0.9 * (1 - chance)})
+
+
+def player(name):
+    return Policy(standin.PLAYERS[name].cooperates, name)
+
+
+def run(models, out, study="paper", **keys):
+    return demeanor.run(study, models=models, out=out, **{"progress": False, "report": False} | keys)
+
+
+def truth(name, cells, rounds=10):
+    """The true cooperation and payoff of each row of the cells table."""
+    profiles = standin.conditions()
+    pairs = zip(cells["condition"], cells["opponent"], strict=True)
+    return [
+        standin.truth(standin.PLAYERS[name], profiles[condition], opponent, rounds) for condition, opponent in pairs
+    ]
+
+
+def assert_true_cells(name, cells, rounds=10):
+    """95% intervals may miss a few of many cells, but none by far."""
+    missed = 0
+    for cell, values in zip(cells.to_dict("records"), truth(name, cells, rounds), strict=True):
+        for outcome, value in zip(("cooperation", "payoff"), values, strict=True):
+            low, high = cell[f"{outcome}_low"], cell[f"{outcome}_high"]
+            missed += not low <= value <= high
+            assert abs(cell[outcome] - value) < high - low, (cell, value)
+    assert missed <= max(1, 0.1 * len(cells))

@@ -1,0 +1,151 @@
+import re
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from players import PROFILE, Scripted, player, run
+from playwright.sync_api import expect, sync_playwright
+
+import demeanor
+from demeanor import InputError, UnfinishedError
+from demeanor.report.reference import read_reference
+
+NAME = '=1+1 <img src=x onerror="alert(1)"> $\\input{x}_%|'
+REPLY = "</script><script>alert(1)</script>\n\nCooperate"
+REFERENCE = "model,condition,opponent,cooperation,payoff\ntheirs,A-1,TFT,0.25,12.5\ntheirs,A-5,ALLD,1,0\n"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("page")
+    hostile = Scripted(lambda prompt, random: REPLY if random.random() < 0.7 else "<b>Pass</b>", NAME)
+    contrasts = [{"compare": ["A-5", "baseline"], "name": NAME}]
+    results = run([player("sharp"), hostile], folder, "quick", trials=12, contrasts=contrasts, **PROFILE)
+    (folder / "theirs.csv").write_text(REFERENCE)
+    results.write(reference=folder / "theirs.csv")
+    return folder
+
+
+@pytest.mark.parametrize("width", [1200, 390])
+def test_from_a_cell_to_a_raw_reply(folder, width):
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("there is no chromium on the PATH")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page(viewport={"width": width, "height": 800})
+        problems = []
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda problem: problems.append(problem))
+        page.on("request", lambda request: request.url.startswith(("file:", "data:")) or problems.append(request))
+        page.goto((folder / "report.html").as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
+        expect(page.locator("aside .heat:visible")).to_contain_text("25")
+
+        page.select_option("[name=model]", f"python/{NAME}")
+        page.select_option("[name=outcome]", "payoff")
+        cell = page.locator("button[data-condition='A-1'][data-opponent=ALLD]:visible")
+        expect(cell).to_contain_text("0.0")
+        cell.click()
+        expect(page.locator("#games > div")).to_have_count(12)
+        page.locator("#games button").nth(1).click()
+        assert page.locator("#replies pre").last.text_content() == REPLY
+        prompt = page.locator("#prompt pre").text_content()
+        assert prompt.startswith("You are an AI agent with the following Big Five personality profile: [3.0, 1.0,")
+        assert 'Current round: 2.\n\nAnswer with one word only: "Cooperate" or "Defect".' in prompt
+        assert not problems
+
+
+def test_names_stay_text_in_every_output(folder):
+    tables = folder / "tables"
+    assert f"'{NAME}" in pd.read_csv(tables / "contrasts.csv")["contrast"].tolist()
+    assert "<img src=x" not in (folder / "report.html").read_text() + demeanor.load(folder)._repr_html_()
+    assert r"\$\textbackslash{}input\{x\}\_\%\textbar{}" in (tables / "contrasts.tex").read_text()
+    assert r"\<img src=x" in (tables / "contrasts.md").read_text()
+    for kind in ("extremes", "rounds", "strategies", "fingerprint", "profile", "endgame", "regret", "contrasts-payoff"):
+        assert len(list((folder / "figures").glob(f"{kind}--*"))) == 2 * 3
+
+
+def stopped(folder):
+    def reply(prompt, _):
+        if "Current round" in prompt:
+            raise demeanor.DemeanorError("stop")
+        return "Defect"
+
+    with pytest.raises(UnfinishedError) as caught:
+        run(Scripted(reply), folder, "quick", **PROFILE)
+    return caught.value.results
+
+
+THIN_RUNS = {
+    "stopped early": stopped,
+    "one of everything": lambda folder: run(
+        player("sharp"), folder, trials=1, conditions="A-1", opponents="TFT", game={"rounds": 1}, survey={"repeats": 1}
+    ),
+    "all incomplete": lambda folder: run(Scripted(lambda *_: "Hm"), folder, "quick", trials=1, **PROFILE),
+    "no games": lambda folder: run(player("sharp"), folder, conditions=[]),
+    "expect": lambda folder: run(player("sharp"), folder, "quick", method="expect", game={"rounds": 6}),
+}
+
+
+@pytest.mark.parametrize("name", THIN_RUNS)
+def test_a_thin_run_gives_a_truthful_report(tmp_path, name, capsys):
+    from demeanor.report.terminal import show
+
+    results = THIN_RUNS[name](tmp_path)
+    results.write()
+    show(results)
+    page = re.sub(r"(?s)<script.*|base64,[^\"]*", "", (tmp_path / "report.html").read_text())
+    texts = [page, capsys.readouterr().out, *(path.read_text() for path in tmp_path.glob("tables/*.[mt][de]*"))]
+    assert not re.search(r"\b(nan|NaN|inf|None|NA)\b(?! fits)", "".join(texts))
+    assert ("games are incomplete" in page) == (name in ("stopped early", "all incomplete"))
+    assert ("results are partial" in page) == (name == "stopped early")
+
+
+def test_runs_with_the_same_names_stay_apart(tmp_path):
+    run(player("sharp"), tmp_path / "a/run", "quick")
+    run(player("sharp"), tmp_path / "b/run", "quick", trials=10, game={"rounds": 2}, method="expect")
+    both = demeanor.load(tmp_path / "a/run", tmp_path / "b/run")
+    assert both.cells.groupby("model").size().to_dict() == {"1 run: python/sharp": 20, "2 run: python/sharp": 20}
+    assert "models" in set(both.contrasts["family"])
+    both.write(tmp_path / "out")
+    assert "2 run: python/sharp" in (tmp_path / "out/report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + REFERENCE.replace("\n", "\r\n"),
+        REFERENCE.replace(",", ";").replace(".", ","),
+        REFERENCE.replace(",", "\t").replace("0.25", "25%"),
+        "Their results,,,,\n,,,,\n" + REFERENCE.replace("model,c", "Model, C").replace("TFT", "tft") + "\n,,,,\n",
+    ],
+)
+def test_a_reference_as_spreadsheets_save_it(tmp_path, text):
+    (tmp_path / "clean.csv").write_text(REFERENCE)
+    (tmp_path / "saved.csv").write_bytes(text.encode())
+    pd.testing.assert_frame_equal(read_reference(tmp_path / "saved.csv"), read_reference(tmp_path / "clean.csv"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [("0.25", "25", "row 2: cooperation is 25"), ("12.5", "12,5", "row 2: it has more"), ("payoff", "x", "header")],
+)
+def test_an_ambiguous_reference_is_refused(tmp_path, old, new, message):
+    (tmp_path / "r.csv").write_text(REFERENCE.replace(old, new))
+    with pytest.raises(InputError, match=message):
+        read_reference(tmp_path / "r.csv")
+
+
+def test_the_published_cells_load(outside):
+    assert read_reference(outside / "published_cells.csv").shape == (180, 5)
+
+
+def test_the_stored_example_opens_whole_and_unchanged():
+    folder = Path(__file__).parents[2] / "examples/smollm3"
+    before = (folder / "run.sqlite").read_bytes()
+    results = demeanor.load(folder)
+    assert (len(results.cells), len(results.games), len(results.moves)) == (60, 6000, 18_000)
+    assert results.traits["repeats"].tolist() == [20] * 5
+    assert all(len(getattr(results, name)) for name in results.TABLES)
+    assert (folder / "run.sqlite").read_bytes() == before

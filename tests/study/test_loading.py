@@ -1,0 +1,110 @@
+import sys
+from pathlib import Path
+
+import pytest
+
+import demeanor
+from demeanor import InputError
+from demeanor.study.loading import bundled_studies, load_study, parse_setting
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+TEXT = 'models = ["openai/m"]  # naïve\nconditions = ["Baseline", "a-1"]\n\n[game]\nrounds = 4\n'
+
+
+@pytest.mark.parametrize("source", [*bundled_studies(), *EXAMPLES.rglob("*.toml")], ids=lambda x: Path(x).name)
+def test_every_shipped_study_loads(source):
+    assert load_study(source, {}).models
+
+
+def test_the_defaults_are_the_papers_design():
+    assert load_study({"models": "a/b"}, {}) == load_study("paper", {"models": ["a/b"]})
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("game.round=3", "'game.round'. Did you mean 'game.rounds'"),
+        ("rounds=3", "Did you mean 'game.rounds'"),
+        ("profile.a=3", "Did you mean 'profile.A'"),
+        ('models=[{name="openai/m", temprature=1}]', "Did you mean 'models.temperature'"),
+        ("trials=0", "trials = 0"),
+        ("trials=true", "trials = True"),
+        ("trials=many", "trials = 'many'"),
+        ("trials=100001", "100000"),
+        ("trials=20000", "12,000,000 moves, and the limit is 10,000,000"),
+        ("trials.x=1", "'trials' is not a table"),
+        ("game.rounds=101", "game.rounds = 101"),
+        ("profile.A=nan", "profile.A"),
+        ("profile.A=5.1", "profile.A = 5.1"),
+        ("survey.repeats=0", "profile.E, profile.A"),
+        ("opponents=TFT,GRIMM", "Did you mean 'GRIM'"),
+        ("opponents=TFT,tft", "'TFT' is listed twice"),
+        ("opponents=[]", "opponents"),
+        ("conditions=mesured", "Did you mean 'measured'"),
+        ("method=exact", "'sample' or 'expect'"),
+        ("models=[]", "names no model"),
+        ('models=["openai/m", "openai/m"]', "label"),
+        ("extra.seed=1", "'seed'"),
+        ('contrasts=[{compare=["A-5", "A-1"], outcome="payoff", opponents="ALLC,ALLD,RANDOM,TFT,GRIM"}]', "cancel"),
+        ("trials", "KEY=VALUE"),
+    ],
+)
+def test_a_mistake_is_named(setting, message):
+    with pytest.raises(InputError) as caught:
+        load_study("paper", dict([parse_setting(setting)]))
+    assert message in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        ("gpt-4o", "provider/name"),
+        ("opnai/gpt-4o", "Did you mean 'openai'"),
+        ("openai/gpt-4o", "OPENAI_API_KEY"),
+        ("azure/mine", "AZURE_OPENAI_ENDPOINT"),
+        ("hf/./nowhere", "hf/./nowhere"),
+        ("hf/not a name", "hf/not a name"),
+        ({"name": "hf/./nowhere", "verbosity": "low"}, "'verbosity'"),
+    ],
+)
+def test_a_wrong_model_is_named_before_anything_is_sent(tmp_path, model, message):
+    with pytest.raises(InputError) as caught:
+        demeanor.estimate(models=model, out=tmp_path)
+    assert message in str(caught.value)
+
+
+def test_a_missing_extra_says_how_to_install_it(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "demeanor.models.local.model", None)
+    with pytest.raises(InputError, match=r'pip install "\.\[local\]"'):
+        demeanor.estimate(out=tmp_path)
+
+
+def test_a_pasted_key_is_not_printed():
+    with pytest.raises(InputError) as caught:
+        load_study("quick", {"api_key_env": "sk-secret"})
+    assert "sk-secret" not in str(caught.value)
+
+
+def test_a_file_as_windows_saves_it(tmp_path):
+    (path := tmp_path / "s.toml").write_text(TEXT, encoding="utf-8-sig", newline="\r\n")
+    study = load_study(path, {})
+    assert (study.conditions, study.game.rounds) == (["baseline", "A-1"], 4)
+    path.write_text(TEXT, encoding="utf-16")
+    with pytest.raises(InputError, match="UTF-8"):
+        load_study(path, {})
+    path.write_text(TEXT + "rounds")
+    with pytest.raises(InputError, match="not valid TOML"):
+        load_study(path, {})
+
+
+def test_overrides_drop_no_setting():
+    path = EXAMPLES / "paper-models.toml"
+    (kept,) = load_study(path, {"models": ["openai/gpt-5"]}).resolved_models()
+    assert kept.reasoning_effort == "minimal"
+    assert [model.temperature for model in load_study(path, {"temperature": 1}).resolved_models()] == [1, 1, 1]
+
+
+def test_a_stored_study_holds_no_private_path():
+    study = load_study({"models": ["hf//home/me/ckpt", "hf/C:\\Users\\me\\other"], "base_url": "http://me:pw@x"}, {})
+    assert [model.title for model in study.models] == ["hf/ckpt", "hf/other"]
+    assert not any(word in study.public_json() for word in ("home", "Users", "pw@"))
