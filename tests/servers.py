@@ -1,8 +1,13 @@
 """A loopback server that speaks each provider's documented wire format, and does what a test tells it to."""
 
 import asyncio
+import os
+import socket
+import subprocess
 import threading
 import time
+import urllib.request
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from aiohttp import web
@@ -155,3 +160,21 @@ class Server:
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
+
+
+@contextmanager
+def llama_server(gguf):
+    """A real llama-server on loopback. Yields its address once the model has loaded."""
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    command = ["llama-server", "-m", gguf, "--host", "127.0.0.1", "--port", str(port), "-np", "4", "-c", "8192"]
+    command += ["--threads", str(os.cpu_count())]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            for _ in range(600):
+                with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/health"):
+                    break
+                time.sleep(0.1)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            process.kill()

@@ -185,7 +185,7 @@ def _needs(rows: Sequence[Row]) -> str:
     needed = [row.trials_needed for row in rows if not math.isnan(row.trials_needed)]
     if needed:
         return f" It would take about {max(needed):,.0f} trials."
-    return " It takes more complete trials to tell how many are needed." if any(r.trials < 2 for r in rows) else ""
+    return " Too few trials are complete to say how many it needs." if any(r.trials < 2 for r in rows) else ""
 
 
 def _payoff(row: Row) -> str:

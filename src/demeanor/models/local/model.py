@@ -71,7 +71,7 @@ class LocalModel:
         if self._cancelled.is_set():
             raise asyncio.CancelledError
 
-    def _load(self) -> Passes:
+    def load(self) -> Passes:
         if self.passes is None:
             hardware.check_fits(self.size, self.device)
             self.use(hardware.load_network(self.checkpoint.download(), self.device))
@@ -82,7 +82,7 @@ class LocalModel:
         """The work runs in a thread, so that hosted models in the same study keep going."""
         self._cancelled.clear()
         try:
-            passes = await asyncio.to_thread(self._load)
+            passes = await asyncio.to_thread(self.load)
             steps = Search(self.checkpoint, passes, self._ends, splitter).steps(asks)
             advance = torch.inference_mode()(lambda: next(steps, None))
             while step := await asyncio.to_thread(advance):
