@@ -15,9 +15,14 @@ lint: .venv/all
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# Inspect's dependencies conflict with the pinned ones, so it gets an environment of its own.
 bench: .venv/all
-	$(INSTALL) --requirement benchmarks/requirements.txt
-	for name in scaling versus_inspect expect local_cpu; do $(BIN)/python benchmarks/$$name.py || exit 1; done
+	$(PYTHON) -m venv .venv/inspect
+	.venv/inspect/bin/python -m pip install --quiet inspect-ai --editable .
+	.venv/inspect/bin/python benchmarks/versus_inspect.py
+	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/expect.py
+	$(BIN)/python benchmarks/local_cpu.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -20,8 +20,10 @@ from demeanor.models.protocol import Ask, Form, Reply, stable_hash
 
 Share = TypeVar("Share")
 
-SMALLEST_BRANCH = 2e-4
-"""A less likely start of a reply is not worth a pass, and its mass stays unresolved."""
+SMALLEST_BRANCH = 3e-4
+"""A less likely first token is not worth a pass, and its mass stays unresolved."""
+GROWTH = 1.5
+"""The bar rises with each token: a reply that has not answered yet is probably prose, which branches without end."""
 _ENCODE_AT_ONCE = 256
 
 
@@ -31,7 +33,7 @@ class Splitter(Protocol[Share]):
     def split(self, share: Share, probabilities: Tensor, position: int) -> dict[int, Share]:
         """Divides a share among next tokens."""
 
-    def worth_a_pass(self, share: Share) -> bool: ...
+    def worth_a_pass(self, share: Share, length: int) -> bool: ...
 
 
 class Draws:
@@ -49,7 +51,7 @@ class Draws:
             groups[token].append(seed)
         return groups
 
-    def worth_a_pass(self, share: list[int]) -> bool:
+    def worth_a_pass(self, share: list[int], length: int) -> bool:
         return True
 
 
@@ -59,10 +61,10 @@ class Mass:
 
     def split(self, share: float, probabilities: Tensor, position: int) -> dict[int, float]:
         masses, tokens = (share * probabilities).topk(min(64, len(probabilities)))
-        return {token: mass for token, mass in zip(tokens.tolist(), masses.tolist(), strict=True) if mass > 1e-9}
+        return {token: mass for token, mass in zip(tokens.tolist(), masses.tolist(), strict=True) if mass > 1e-6}
 
-    def worth_a_pass(self, share: float) -> bool:
-        return share >= SMALLEST_BRANCH
+    def worth_a_pass(self, share: float, length: int) -> bool:
+        return share >= SMALLEST_BRANCH * GROWTH ** (length - 1)
 
 
 @dataclass(frozen=True)
@@ -156,15 +158,13 @@ class Search(Generic[Share]):
             child = Branch(ask, branch.prompt, (*branch.reply, token), share)
             if token in self._ends:
                 step.ended.append((ask, Reply(self._text(branch.reply)), share))
-            elif child.reply not in rows and not self._splitter.worth_a_pass(share):
-                continue
             elif ask.form and ask.form.settled(self._text(child.reply)):
                 step.ended.append((ask, Reply(self._text(child.reply)), share))
             elif len(child.reply) >= ask.decoding.max_tokens:
                 step.ended.append((ask, Reply(self._text(child.reply), "length"), share))
             elif child.reply in rows:
                 self._grow(child, rows, step, growing)
-            else:
+            elif self._splitter.worth_a_pass(share, len(child.reply)):
                 growing.append(child)
 
 
