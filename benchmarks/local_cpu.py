@@ -64,7 +64,8 @@ def share_of_matmul_rate():
     peak, config = max(before, matmul_rate(model.device)), model.checkpoint.config
     rate = 2 * (model.size.parameters - config.vocab_size * config.hidden_size) * passes.computed / seconds
     print(
-        f"{LARGE}: {passes.computed / seconds:.0f} tokens a second, {rate / 1e9:.0f} of {peak / 1e9:.0f} GFLOPS ({rate / peak:.0%})"
+        f"{LARGE}: {passes.computed / seconds:.0f} tokens a second, "
+        f"{rate / 1e9:.0f} of {peak / 1e9:.0f} GFLOPS ({rate / peak:.0%})"
     )
 
 

@@ -40,6 +40,8 @@ class Policy(Scripted):
     def _reply(self, prompt, random):
         if "Talks a lot" in prompt:
             return standin.questionnaire(prompt)
+        if "?" in prompt.splitlines()[-1]:
+            return "3"
         return "Cooperate" if random.random() < self.chance(prompt) else "Defect"
 
     async def weigh(self, asks):

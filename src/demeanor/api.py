@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from demeanor.engine.agent import Agent, open_agents
-from demeanor.engine.forecast import Forecast, forecast
+from demeanor.engine.forecast import Forecast, first_prompts, forecast
 from demeanor.engine.progress import Progress
+from demeanor.engine.source import Prompt
 from demeanor.engine.study import run_study
 from demeanor.errors import InputError, UnfinishedError
 from demeanor.models.hosted.model import HostedModel
@@ -23,8 +24,8 @@ from demeanor.report.terminal import TerminalProgress, describe
 from demeanor.store import file
 from demeanor.store.purchases import Purchases
 from demeanor.store.runs import read_runs
+from demeanor.study.grid import Grid
 from demeanor.study.loading import Source, load_study, study_name
-from demeanor.study.schema import Study
 
 __all__ = ["Results", "estimate", "load", "run"]
 
@@ -89,7 +90,7 @@ class Job:
     """A checked study, ready to run."""
 
     name: str
-    study: Study
+    grid: Grid
     agents: list[Agent]
     folder: Path
     budget: float | None
@@ -97,13 +98,17 @@ class Job:
     def forecast(self, agents: Sequence[Agent]) -> list[Forecast]:
         with file.scratch_copy(self.folder) as db:
             purchases = Purchases(db)
-            return [_finish(forecast(self.study, agent, purchases)) for agent in agents]
+            return [_finish(forecast(self.grid, agent, purchases)) for agent in agents]
+
+    def first_prompts(self, agent: Agent) -> dict[str, Prompt]:
+        with file.scratch_copy(self.folder) as db:
+            return _finish(first_prompts(self.grid, agent, Purchases(db)))
 
     def run(self, progress: Progress, report: bool = True) -> Results:
         for plan in self.forecast(local) if (local := [agent for agent in self.agents if agent.is_local]) else ():
             progress.say(describe(plan))
         with file.writing(self.folder) as db:
-            saved, failures = _finish(run_study(self.name, self.study, self.agents, db, self.budget, progress))
+            saved, failures = _finish(run_study(self.name, self.grid, self.agents, db, self.budget, progress))
             results = Results(read_runs(db, self.folder), self.folder) if saved else None
             if results and report:
                 results.write()
@@ -127,10 +132,10 @@ def prepare(
             f"python/{m.identity}" if isinstance(m, Model) else dict(m) if isinstance(m, Mapping) else m for m in listed
         ]
         keys = {**keys, "models": names}
-    study = load_study(source, keys)
+    grid = load_study(source, keys)
     if budget is not None and not 0 <= budget < math.inf:
         raise InputError(f"The budget is {budget}. It should be a number of US dollars, 0 or more.")
-    agents = open_agents(study, own)
+    agents = open_agents(grid, own)
     for agent in agents if budget is not None else ():
         if isinstance(agent.model, HostedModel) and not agent.model.rates(None):
             raise InputError(
@@ -140,7 +145,7 @@ def prepare(
         if not (agent.is_local or isinstance(agent.model, HostedModel)):
             raise InputError(f"A budget cannot cap what {agent.title} spends, because it sends its own requests.")
     name = study_name(source)
-    return Job(name, study, agents, Path(out or Path("runs", name)), budget)
+    return Job(name, grid, agents, Path(out or Path("runs", name)), budget)
 
 
 def _finish(coroutine: Coroutine[Any, Any, Value]) -> Value:

@@ -137,6 +137,14 @@ def test_a_large_bill_is_shown_or_asked_about_first(standin):
     assert "requests" not in server.stats()
 
 
+def test_the_exact_prompts_can_be_printed(standin, prompts):
+    server = standin()
+    printed = cli("run", "paper", "-m", "openai/sharp", "--prompts").stdout
+    assert prompts["questionnaire"] in printed
+    assert f"baseline, round 2 [user]\n{prompts['games'][1]['prompt']}\n" in printed
+    assert "requests" not in server.stats()
+
+
 def test_bad_input_exits_2_and_makes_no_folder(tmp_path):
     done = cli("run", "--set", "trails=3")
     assert (done.returncode, done.stderr) == (2, "Error: Unknown key 'trails'. Did you mean 'trials'?\n")

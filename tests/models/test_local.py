@@ -44,7 +44,7 @@ CPU = torch.device("cpu")
 
 @pytest.fixture(autouse=True)
 def no_gradients():
-    with torch.no_grad():
+    with torch.inference_mode():
         yield
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from demeanor.personality.conditions import CONDITIONS
+from demeanor.personality.conditions import PAPER, parse_conditions
 from demeanor.personality.inventory import bfi44
 from demeanor.personality.persona import near_band_edge
 from demeanor.personality.traits import TRAITS
@@ -12,8 +12,8 @@ RATINGS = tuple(i % 5 + 1 for i in range(44))
 
 
 def reply(line="({label}) {rating}", separator="\n"):
-    rows = zip(BFI.items, RATINGS, strict=True)
-    return separator.join(line.format(label=i.label, upper=i.label.upper(), text=i.text, rating=r) for i, r in rows)
+    rows = zip(BFI.labelled.items(), RATINGS, strict=True)
+    return separator.join(line.format(label=x, upper=x.upper(), text=i.text, rating=r) for (x, i), r in rows)
 
 
 def test_the_questionnaire_is_the_papers(prompts):
@@ -69,10 +69,11 @@ def test_published_replies_score_as_their_authors_scored_them(outside):
 
 def test_an_extreme_changes_one_trait():
     own = {"E": 3.1, "A": 4.2, "C": 3.3, "N": 2.4, "O": 4.5}
-    assert len(CONDITIONS) == 12
-    assert CONDITIONS["baseline"].profile(own) is None
-    assert CONDITIONS["measured"].profile(own) == own
-    assert CONDITIONS["A-1"].profile(own) == own | {"A": 1}
+    conditions = {name: parse_conditions(name)[0] for name in PAPER}
+    assert len(conditions) == 12
+    assert conditions["baseline"].profile(own) is None
+    assert conditions["measured"].profile(own) == own
+    assert conditions["A-1"].profile(own) == own | {"A": 1}
 
 
 def test_a_score_within_two_standard_errors_of_an_edge_is_flagged():

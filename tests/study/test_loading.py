@@ -13,7 +13,7 @@ TEXT = 'models = ["openai/m"]  # naïve\nconditions = ["Baseline", "a-1"]\n\n[ga
 
 @pytest.mark.parametrize("source", [*bundled_studies(), *EXAMPLES.rglob("*.toml")], ids=lambda x: Path(x).name)
 def test_every_shipped_study_loads(source):
-    assert load_study(source, {}).models
+    assert load_study(source, {}).variants
 
 
 def test_the_defaults_are_the_papers_design():
@@ -87,8 +87,8 @@ def test_a_pasted_key_is_not_printed():
 
 def test_a_file_as_windows_saves_it(tmp_path):
     (path := tmp_path / "s.toml").write_text(TEXT, encoding="utf-8-sig", newline="\r\n")
-    study = load_study(path, {})
-    assert (study.conditions, study.game.rounds) == (["baseline", "A-1"], 4)
+    variant = load_study(path, {}).first
+    assert ([condition.name for condition in variant.conditions], variant.game.rounds) == (["baseline", "A-1"], 4)
     path.write_text(TEXT, encoding="utf-16")
     with pytest.raises(InputError, match="UTF-8"):
         load_study(path, {})
@@ -99,12 +99,12 @@ def test_a_file_as_windows_saves_it(tmp_path):
 
 def test_overrides_drop_no_setting():
     path = EXAMPLES / "paper-models.toml"
-    (kept,) = load_study(path, {"models": ["openai/gpt-5"]}).resolved_models()
+    (kept,) = load_study(path, {"models": ["openai/gpt-5"]}).study.resolved_models()
     assert kept.reasoning_effort == "minimal"
-    assert [model.temperature for model in load_study(path, {"temperature": 1}).resolved_models()] == [1, 1, 1]
+    assert [model.temperature for model in load_study(path, {"temperature": 1}).study.resolved_models()] == [1, 1, 1]
 
 
 def test_a_stored_study_holds_no_private_path():
     study = load_study({"models": ["hf//home/me/ckpt", "hf/C:\\Users\\me\\other"], "base_url": "http://me:pw@x"}, {})
-    assert [model.title for model in study.models] == ["hf/ckpt", "hf/other"]
+    assert [model.title for model in study.study.models] == ["hf/ckpt", "hf/other"]
     assert not any(word in study.public_json() for word in ("home", "Users", "pw@"))

@@ -21,6 +21,7 @@ EXPLOITERS = ("ALLD", "RANDOM")
 OUTCOMES = ("cooperation", "payoff")
 PERSONA = "measured − baseline"
 TRAIT_EFFECTS = {trait: f"{trait}-5 − {trait}-1" for trait in TRAITS}
+CONTROLS = (("told-cooperate", "told-defect"), ("placebo", "baseline"), ("neutral", "baseline"))
 APART_SECONDS = 12 * 3600
 ALL_PAIRS_UP_TO = 6
 
@@ -28,6 +29,13 @@ ALL_PAIRS_UP_TO = 6
 def usual_opponents(outcome: str, opponents: Sequence[str]) -> list[str]:
     """Payoff is averaged over exploiters only: effects against the others have the opposite sign, and would cancel."""
     return [name for name in opponents if outcome == "cooperation" or name in EXPLOITERS]
+
+
+class Wording(NamedTuple):
+    """A variant's group, and how it differs from the paper."""
+
+    group: str
+    keys: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -60,16 +68,16 @@ def contrasts_table(plays: Sequence[Play]) -> pd.DataFrame:
     for play in plays:
         variants = list(dict.fromkeys(key.variant for key in play.cells))
         for variant in variants:
-            families = _Grid(play, variant).families()
+            families = Comparisons(play, variant).families()
             compared[play.model, variant] = families["headline"] + families["selectivity"]
             for family, effects in families.items():
-                rows += _judge(family, [(play.model, variant, effect) for effect in effects], play.sampled, play.margin)
+                rows += judge(family, [(play.model, variant, effect) for effect in effects], play.sampled, play.margin)
         between = [
             (play.model, f"{variant} − {variants[0]}", effect)
             for variant in variants[1:]
             for effect in _differences(compared[play.model, variant], compared[play.model, variants[0]])
         ]
-        rows += _judge("variants", between, play.sampled, play.margin)
+        rows += judge("variants", between, play.sampled, play.margin)
     pairs = combinations(plays, 2) if len(plays) <= ALL_PAIRS_UP_TO else ((plays[0], play) for play in plays[1:])
     between = [
         (f"{second.model} − {first.model}", variant, effect)
@@ -78,63 +86,65 @@ def contrasts_table(plays: Sequence[Play]) -> pd.DataFrame:
         if model == first.model
         for effect in _differences(compared.get((second.model, variant), []), effects)
     ]
-    rows += _judge("models", between, all(play.sampled for play in plays), min(play.margin for play in plays))
-    return pd.DataFrame(rows, columns=_COLUMNS)
+    rows += judge("models", between, all(play.sampled for play in plays), min(play.margin for play in plays))
+    return pd.DataFrame(rows, columns=COLUMNS)
 
 
-class _Grid:
+class Comparisons:
     """One model and variant."""
 
     def __init__(self, play: Play, variant: str) -> None:
         self._play, self._variant = play, variant
         keys = [key for key in play.cells if key.variant == variant]
-        self._conditions = list(dict.fromkeys(key.condition for key in keys))
-        self._opponents = list(dict.fromkeys(key.opponent for key in keys))
+        self.conditions = list(dict.fromkeys(key.condition for key in keys))
+        self.opponents = list(dict.fromkeys(key.opponent for key in keys))
 
     def families(self) -> dict[str, list[Effect]]:
         pairs = [("measured", "baseline"), *((f"{trait}-5", f"{trait}-1") for trait in TRAITS)]
-        extremes = [(name, "measured") for name in self._conditions if name not in ("baseline", "measured")]
-        headline = [effect for outcome in OUTCOMES for pair in pairs for effect in self._effect(pair, outcome)]
+        usual = "measured" if "measured" in self.conditions else "baseline"
+        others = [(name, usual) for name in self.conditions if name not in ("baseline", "measured")]
+        headline = [effect for outcome in OUTCOMES for pair in pairs for effect in self.effect(pair, outcome)]
         return {
             "headline": headline,
+            "control": [effect for pair in CONTROLS for effect in self.effect(pair, "cooperation")],
             "declared": [
                 effect._replace(name=wanted.get("name") or effect.name)
                 for wanted in self._play.declared
-                for effect in self._effect(wanted["compare"], wanted["outcome"], wanted.get("opponents"))
+                for effect in self.effect(wanted["compare"], wanted["outcome"], wanted.get("opponents"))
             ],
             "dominance": list(self._dominance(headline)),
             "opponent": [
                 effect
                 for outcome in OUTCOMES
                 for pair in pairs
-                for opponent in self._opponents
-                for effect in self._effect(pair, outcome, opponents=[opponent])
+                for opponent in self.opponents
+                for effect in self.effect(pair, outcome, opponents=[opponent])
             ],
-            "extreme": [effect for outcome in OUTCOMES for pair in extremes for effect in self._effect(pair, outcome)],
+            "condition": [effect for outcome in OUTCOMES for pair in others for effect in self.effect(pair, outcome)],
             "selectivity": [
                 Effect(
                     f"selectivity of {name}",
                     "cooperation",
                     "TFT − ALLD",
-                    self._mean(name, ["TFT"]) - self._mean(name, ["ALLD"]),
+                    self.mean(name, ["TFT"]) - self.mean(name, ["ALLD"]),
                 )
-                for name in self._conditions
-                if {"TFT", "ALLD"} <= set(self._opponents)
+                for name in self.conditions
+                if {"TFT", "ALLD"} <= set(self.opponents)
             ],
         }
 
-    def _effect(self, pair: Sequence[str], outcome: str, opponents: Sequence[str] | None = None) -> list[Effect]:
+    def effect(self, pair: Sequence[str], outcome: str, opponents: Sequence[str] | None = None) -> list[Effect]:
         """Empty if the study did not run it."""
-        (first, second), opponents = pair, opponents or usual_opponents(outcome, self._opponents)
-        if not (opponents and {first, second} <= set(self._conditions)):
+        (first, second), opponents = pair, opponents or usual_opponents(outcome, self.opponents)
+        if not (opponents and {first, second} <= set(self.conditions)):
             return []
         times = self._play.bought_at or {}
         a, b = ([times.get(Key(self._variant, name, x), np.nan) for x in opponents] for name in (first, second))
-        estimate = self._mean(first, opponents, outcome) - self._mean(second, opponents, outcome)
+        estimate = self.mean(first, opponents, outcome) - self.mean(second, opponents, outcome)
         apart = bool((np.abs(np.subtract(a, b)) > APART_SECONDS).any())
         return [Effect(f"{first} − {second}", outcome, " ".join(opponents), estimate, apart)]
 
-    def _mean(self, condition: str, opponents: Sequence[str], outcome: str = "cooperation") -> Estimate:
+    def mean(self, condition: str, opponents: Sequence[str], outcome: str = "cooperation") -> Estimate:
         cells = (self._play.cells[Key(self._variant, condition, opponent)] for opponent in opponents)
         return reduce(add, (cell.in_percent(outcome) for cell in cells)) * (1 / len(opponents))
 
@@ -152,15 +162,13 @@ def _differences(second: list[Effect], first: list[Effect]) -> list[Effect]:
     return [effect.minus(known[effect[:3]]) for effect in second if effect[:3] in known]
 
 
-_COLUMNS = [
+COLUMNS = [
     *("family", "model", "variant", "contrast", "outcome", "opponents", "effect", "low", "high"),
     *("p", "p_holm", "direction", "negligible", "margin", "trials", "trials_needed", "bought_apart"),
 ]
 
 
-def _judge(
-    family: str, members: list[tuple[str, str, Effect]], sampled: bool, margin: float
-) -> list[dict[str, object]]:
+def judge(family: str, members: list[tuple[str, str, Effect]], sampled: bool, margin: float) -> list[dict[str, object]]:
     # Dominance is defined on intervals, and so is every direction that has an exact part.
     tested = sampled and family != "dominance"
     p_values = [sign_flip_p(effect.estimate.complete) if tested else np.nan for _, _, effect in members]
@@ -182,7 +190,7 @@ def _judge(
                 trials + 1, min(trials_to_detect(estimate.complete, len(members)) if tested else to_detect, to_dismiss)
             )
         values = (family, model, variant, *effect[:3], estimate.mean, low, high, p, adjusted, direction, negligible)
-        rows.append(dict(zip(_COLUMNS, (*values, margin, trials, _round_up(needed), effect.apart), strict=True)))
+        rows.append(dict(zip(COLUMNS, (*values, margin, trials, _round_up(needed), effect.apart), strict=True)))
     return rows
 
 

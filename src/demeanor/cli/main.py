@@ -37,6 +37,7 @@ def run(
         float | None, typer.Option(metavar="USD", help="The most that this folder may ever spend.")
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print what it would take, and send nothing.")] = False,
+    prompts: Annotated[bool, typer.Option("--prompts", help="A dry run that also prints the exact prompts.")] = False,
 ) -> None:
     """Run a study, buying only what is not stored yet."""
     from demeanor.study.loading import parse_setting
@@ -46,7 +47,12 @@ def run(
     from demeanor.report.terminal import TerminalProgress, describe
 
     job = prepare(study, models or None, out, budget, keys)
-    if dry_run:
+    for agent in job.agents if prompts else ():
+        for title, prompt in job.first_prompts(agent).items():
+            typer.echo(
+                "".join(f"=== {agent.title}: {title} [{role}]\n{text}\n\n" for role, text in prompt.messages), nl=False
+            )
+    if dry_run or prompts:
         typer.echo("\n".join(map(describe, job.forecast(job.agents))))
         return
     if budget is None and sys.stdin.isatty():

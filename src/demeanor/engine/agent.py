@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from demeanor.errors import InputError
 from demeanor.models.protocol import Decoding, Form, Model, Weigher
-from demeanor.models.providers import open_model, reasoning_room
+from demeanor.models.providers import PROVIDERS, fixes_temperature, open_model, reasoning_room
 from demeanor.models.settings import ModelSettings
-from demeanor.study.schema import Study
+from demeanor.study.grid import Grid
+from demeanor.study.variant import Variant
 
 DEFAULT_MAX_N = 8
 
@@ -25,21 +26,30 @@ class Agent:
     def is_local(self) -> bool:
         return self.settings.provider == "hf"
 
-    def decoding(self, form: Form) -> Decoding:
-        return self.settings.decoding(form.tokens + reasoning_room(self.settings))
+    def decoding(self, form: Form, variant: Variant | None = None) -> Decoding:
+        temperature = variant.keys.get("temperature") if variant else None
+        return self.settings.decoding(form.tokens + reasoning_room(self.settings), temperature)
 
     def max_n(self, trials: int) -> int:
         """Unless told otherwise, trials take four requests or more: with fewer, copies could not be detected."""
         return self.settings.max_n or max(1, min(DEFAULT_MAX_N, trials // 4))
 
 
-def open_agents(study: Study, own_models: Mapping[str, Model]) -> list[Agent]:
+def open_agents(grid: Grid, own_models: Mapping[str, Model]) -> list[Agent]:
     """`own_models` holds the caller's own objects, under the names that they have in the study."""
     agents = [
         Agent(settings, own_models[settings.name] if settings.name in own_models else open_model(settings))
-        for settings in study.resolved_models()
+        for settings in grid.study.resolved_models()
     ]
     for agent in agents:
-        if study.method == "expect" and not isinstance(agent.model, Weigher):
+        if grid.study.method == "expect" and not isinstance(agent.model, Weigher):
             raise InputError(f'method = "expect" needs probabilities, which {agent.title} cannot give. Use "sample".')
+        written = agent.settings.temperature is not None or any("temperature" in v.keys for v in grid.variants.values())
+        if (
+            written
+            and agent.settings.provider in PROVIDERS
+            and not agent.is_local
+            and fixes_temperature(agent.settings)
+        ):
+            raise InputError(f"{agent.title} has no temperature to set, or ignores it. Remove 'temperature'.")
     return agents

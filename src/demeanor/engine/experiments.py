@@ -4,29 +4,26 @@ from collections.abc import Callable
 from statistics import fmean
 
 from demeanor.engine.drawing import CopiesFound, Drawer
-from demeanor.engine.forms import RatingsForm
 from demeanor.engine.players import DrawingPlayer, Prompter, WeighingPlayer, scripted
 from demeanor.engine.progress import Progress
 from demeanor.engine.rounds import Player, Table
 from demeanor.engine.source import Source
+from demeanor.engine.survey import OWN, check_comprehension, take_survey, under_personas
 from demeanor.errors import DemeanorError
-from demeanor.models.protocol import Message
 from demeanor.models.providers import PROVIDERS
-from demeanor.personality.conditions import CONDITIONS
-from demeanor.personality.inventory import bfi44
-from demeanor.personality.persona import persona_text
-from demeanor.personality.traits import TRAITS, Profile
-from demeanor.store.records import Conduct, Match, Persona, Rating, Record, Slot
-from demeanor.study.schema import VARIANT, Study
+from demeanor.personality.traits import Profile
+from demeanor.store.records import Conduct, Match, Persona, Record
+from demeanor.study.grid import Grid
+from demeanor.study.schema import Study
 
 
-async def run_experiments(study: Study, source: Source, progress: Progress) -> Record:
+async def run_experiments(grid: Grid, source: Source, progress: Progress) -> Record:
     """Always returns what there is. Why it stopped early, if it did, is in `source.failure`."""
     title = source.agent.title
     while True:
-        record, drawer = Record(title, source.identity), Drawer(source, study.seed)
+        record, drawer = Record(title, source.identity), Drawer(source, grid.study.seed)
         try:
-            await _fill(record, study, source, drawer, progress)
+            await _fill(record, grid, source, drawer, progress)
         except CopiesFound:
             if not source.failure:
                 progress.say(f"{title}: the choices of one request are too alike. Starting again with one a request.")
@@ -47,57 +44,52 @@ async def run_experiments(study: Study, source: Source, progress: Progress) -> R
         return record
 
 
-async def _fill(record: Record, study: Study, source: Source, drawer: Drawer, progress: Progress) -> None:
-    record.ratings = await _survey(study.survey.repeats, source, drawer)
-    scored = [rating.scores for rating in record.ratings if rating.scores]
-    measured = {trait: fmean(scores[trait] for scores in scored) for trait in TRAITS} if scored else {}
-    if scored:
+async def _fill(record: Record, grid: Grid, source: Source, drawer: Drawer, progress: Progress) -> None:
+    study, agent = grid.study, source.agent
+    source.meter.stage("questionnaire")
+    record.ratings = await take_survey(grid, agent, drawer, OWN, study.survey.repeats)
+    if measured := own_profile(record):
         progress.traits(record.title, measured)
-    if not scored and record.ratings and (study.traits_to_measure() or not study.conditions):
+    elif record.ratings and (grid.traits_to_measure() or not study.conditions):
         raise DemeanorError(
             f"No questionnaire was readable. {drawer.diagnosis()}\n"
             "To skip it, set survey.repeats = 0 and give profile.E, .A, .C, .N and .O."
         )
-    record.personas = make_personas(study, measured)
-    prompter = Prompter(study.rules(), {persona.condition: persona.text for persona in record.personas})
+    record.personas = make_personas(grid, measured)
+    prompter = Prompter(grid, agent, record.personas)
     if study.method == "expect":
-        table = make_table(study, WeighingPlayer(source, prompter))
-        record.matches = await table.expect(cells(study), study.trials)
+        record.matches = await make_table(study, WeighingPlayer(source, prompter)).expect(cells(grid), study.trials)
     else:
         table = make_table(study, DrawingPlayer(source, drawer, prompter, streams(study), study.trials))
-        record.matches = await table.sample(cells(study), study.trials)
+        record.matches = await table.sample(cells(grid), study.trials)
+    source.meter.stage("questionnaire under each persona")
+    respondents = under_personas(grid, record.personas)
+    record.ratings += await take_survey(grid, agent, drawer, respondents, study.survey.under_personas)
+    source.meter.stage("comprehension")
+    record.checks = await check_comprehension(grid, agent, drawer, record.personas)
 
 
-async def _survey(repeats: int, source: Source, drawer: Drawer) -> list[Rating]:
-    if not repeats:
-        return []
-    source.meter.stage("questionnaire")
-    inventory = bfi44()
-    messages = (Message("user", inventory.prompt()),)
-    slots = [Slot("survey", repeat) for repeat in range(1, repeats + 1)]
-    drawn = await drawer.draw({messages: slots}, RatingsForm(inventory), repeats)
+def own_profile(record: Record) -> Profile:
+    scored = [rating.scores for rating in record.ratings if rating.scores and not rating.condition]
+    return {trait: fmean(scores[trait] for scores in scored) for trait in scored[0]} if scored else {}
+
+
+def make_personas(grid: Grid, measured: Profile) -> list[Persona]:
+    own = {**measured, **grid.study.profile.scores()}
     return [
-        Rating(
-            slot.trial,
-            draw,
-            replies,
-            unreadable,
-            inventory.score(list(map(int, reading.split(",")))) if reading else {},
-        )
-        for slot, (reading, draw, replies, unreadable) in drawn[messages].items()
+        Persona(variant.name, condition.name, condition.profile(own) or {}, variant.persona(condition, own))
+        for variant in grid.variants.values()
+        for condition in variant.conditions
     ]
 
 
-def make_personas(study: Study, measured: Profile) -> list[Persona]:
-    own = {**measured, **study.profile.scores()}
-    profiles = {name: CONDITIONS[name].profile(own) for name in study.conditions}
-    return [Persona(VARIANT, name, p or {}, persona_text(p) if p else None) for name, p in profiles.items()]
-
-
-def cells(study: Study) -> list[Match]:
+def cells(grid: Grid) -> list[Match]:
     """A game not yet begun, for each cell of one model's grid."""
     return [
-        Match(VARIANT, condition, opponent, None, 1) for condition in study.conditions for opponent in study.opponents
+        Match(variant.name, condition.name, opponent, None, 1)
+        for variant in grid.variants.values()
+        for condition in variant.conditions
+        for opponent in grid.study.opponents
     ]
 
 

@@ -7,37 +7,43 @@ from math import ceil
 from typing import NamedTuple
 
 from demeanor.engine.agent import Agent
-from demeanor.engine.experiments import cells, make_personas, make_table, run_experiments, streams
-from demeanor.engine.forms import MoveForm, RatingsForm
+from demeanor.engine.experiments import cells, make_personas, make_table, own_profile, run_experiments, streams
+from demeanor.engine.players import Prompter
 from demeanor.engine.progress import Meter, Progress
 from demeanor.engine.rounds import Choice
-from demeanor.engine.source import Source
+from demeanor.engine.source import Prompt, Source
+from demeanor.engine.survey import OWN, pages, quiz, under_personas
 from demeanor.errors import DemeanorError
-from demeanor.games.prompt import move_prompt
 from demeanor.models.hosted.model import HostedModel
-from demeanor.models.protocol import Form, Usage
+from demeanor.models.protocol import Usage
 from demeanor.models.providers import is_classic, reasoning_room
-from demeanor.personality.inventory import bfi44
 from demeanor.personality.traits import TRAITS
 from demeanor.store.purchases import Purchases
-from demeanor.store.records import Match, Record
-from demeanor.study.schema import Study
+from demeanor.store.records import Match, Persona, Record
+from demeanor.study.grid import Grid
 
 REASKED = 1.1
 """The high end allows for a tenth of the replies being asked again."""
-QUESTIONNAIRE_TOKENS = 240
 
 
 class Load(NamedTuple):
-    """`prompts` prompts of this length, each wanted this many times."""
+    """`prompts` prompts like this one, each wanted `draws` times."""
 
+    prompt: Prompt
     prompts: int
     draws: int
-    characters: int
-    new_characters: int
-    """Those that no prompt before it shares."""
-    reply_tokens: int
-    form: Form
+    trials: int
+    shared: int = 0
+    """Characters that earlier prompts have too."""
+
+    @property
+    def characters(self) -> int:
+        return sum(len(message.content) for message in self.prompt.messages)
+
+    @property
+    def reply_tokens(self) -> int:
+        form = self.prompt.form
+        return 3 if form.tokens <= 64 else form.tokens // 4
 
 
 @dataclass(frozen=True)
@@ -53,15 +59,40 @@ class Forecast:
     download_bytes: int = 0
 
 
-async def forecast(study: Study, agent: Agent, purchases: Purchases) -> Forecast:
-    """The low end is an agent that always cooperates. The high end is a coin, which reaches the most prompts."""
+async def replay(grid: Grid, agent: Agent, purchases: Purchases) -> tuple[Record, list[Persona]]:
+    """As much of the study as is stored, and its personas. A trait that is not measured yet stands at 3."""
     source = Source(agent, purchases, Meter(Progress(), agent.title))
     source.failure = DemeanorError("only looking")
-    so_far = await run_experiments(study, source, Progress())
-    low, high = await _loads(study, so_far, 1.0), await _loads(study, so_far, 0.5)
+    record = await run_experiments(grid, source, Progress())
+    return record, make_personas(grid, {**dict.fromkeys(TRAITS, 3.0), **own_profile(record)})
+
+
+async def first_prompts(grid: Grid, agent: Agent, purchases: Purchases) -> dict[str, Prompt]:
+    """By title: the questionnaire, and each persona's first round and one second round."""
+    record, personas = await replay(grid, agent, purchases)
+    shown = {}
+    if page := next(pages(grid, agent, OWN, grid.study.survey.repeats), None):
+        shown["questionnaire"] = page[2]
+    unsure = grid.traits_to_measure() and sum(bool(r.scores) for r in record.ratings) < grid.study.survey.repeats
+    prompter = Prompter(grid, agent, personas)
+    for variant, condition, scores, _ in personas:
+        note = " (scores that are still to be measured will change)" if unsure and scores else ""
+        for number, history in enumerate([("", ""), ("C", "D")][: prompter.rounds], 1):
+            shown[f"{variant}, {condition}, round {number}{note}"] = prompter.prompt(variant, condition, *history)
+    return shown
+
+
+async def forecast(grid: Grid, agent: Agent, purchases: Purchases) -> Forecast:
+    """The low end is an agent that always cooperates. The high end is a coin, which reaches the most prompts."""
+    so_far, personas = await replay(grid, agent, purchases)
+    if grid.traits_to_measure() and not all(rating.scores for rating in so_far.ratings if not rating.condition):
+        so_far = Record(so_far.title, so_far.identity, so_far.ratings)  # personas can still change
+    apart = _apart_from_play(grid, agent, so_far, personas)
+    prompter = Prompter(grid, agent, personas)
+    low, high = [apart + await _play(grid, prompter, so_far, cooperates) for cooperates in (1.0, 0.5)]
     if agent.is_local:
         return _local(agent, low, high)
-    ends = (_bill(study, agent, low, worst=False), _bill(study, agent, high, worst=True))
+    ends = (_bill(agent, low, worst=False), _bill(agent, high, worst=True))
     (few, least), (many, most) = ends
     cost = None
     if isinstance(agent.model, HostedModel) and (rates := agent.model.rates(agent.settings.service_tier)):
@@ -69,34 +100,46 @@ async def forecast(study: Study, agent: Agent, purchases: Purchases) -> Forecast
     return Forecast(agent.title, (few, many), (least.input, most.input), (least.output, most.output), cost)
 
 
-async def _loads(study: Study, so_far: Record, cooperates: float) -> list[Load]:
-    game, stream, inventory = study.rules(), streams(study), bfi44()
-    personas = {persona.condition: persona.text for persona in make_personas(study, dict.fromkeys(TRAITS, 4.0))}
-    loads = []
-    if unanswered := study.survey.repeats - sum(bool(rating.scores) for rating in so_far.ratings):
-        size = len(inventory.prompt())
-        loads.append(Load(1, unanswered, size, size, QUESTIONNAIRE_TOKENS, RatingsForm(inventory)))
+def _apart_from_play(grid: Grid, agent: Agent, so_far: Record, personas: list[Persona]) -> list[Load]:
+    survey, rated = grid.study.survey, {rating[:2] for rating in so_far.ratings if rating.scores}
+    checked = {check[:4] for check in so_far.checks if check.draw}
+    turns = [
+        (prompt, repeats)
+        for respondents, repeats in ((OWN, survey.repeats), (under_personas(grid, personas), survey.under_personas))
+        for condition, _, prompt, slot in pages(grid, agent, respondents, repeats)
+        if (condition, slot.trial) not in rated
+    ] + [
+        (prompt, grid.study.comprehension)
+        for persona, question, prompt, slot in quiz(grid, agent, personas)
+        if (*persona[:2], question.topic, slot.trial) not in checked
+    ]
+    return [Load(prompt, 1, draws, trials) for (prompt, trials), draws in Counter(turns).items()]
+
+
+async def _play(grid: Grid, prompter: Prompter, so_far: Record, cooperates: float) -> list[Load]:
+    study, stream, loads = grid.study, streams(grid.study), []
 
     async def count(games: Sequence[Match]) -> list[Choice]:
         history = games[0].moves, games[0].opponent_moves
-        slots = {(g.condition, g.moves, g.opponent_moves, g.trial, stream(g)) for g in games}
-        draws = Counter(slot[:3] for slot in slots)
-        for (condition, wanted), prompts in Counter((key[0], n) for key, n in draws.items()).items():
-            size = len(move_prompt(game, personas[condition], *history))
-            new = min(size - len(move_prompt(game, personas[condition], "", "")), 700) + 60 if history[0] else size
-            loads.append(Load(prompts, wanted, size, new, 3, MoveForm(game.labels)))
+        slots = {(g.variant, g.condition, g.moves, g.opponent_moves, g.trial, stream(g)) for g in games}
+        draws = Counter(slot[:4] for slot in slots)
+        for (agent, wanted), prompts in Counter((key[:2], n) for key, n in draws.items()).items():
+            load, first = (
+                Load(prompter.prompt(*agent, *x), prompts, wanted, study.trials) for x in (history, ("", ""))
+            )
+            shared = max(first.characters, load.characters - 700) - 60 if history[0] else 0
+            loads.append(load._replace(shared=shared))
         return [Choice(cooperates)] * len(games)
 
     table = make_table(study, count)
-    # Personas can still change while questionnaires are missing, and then no stored game is of use.
-    if so_far.matches and not (unanswered and study.traits_to_measure()):
-        await (table.expect(so_far.matches, study.trials) if study.method == "expect" else table.play(so_far.matches))
+    if study.method == "expect":
+        await table.expect(so_far.matches or cells(grid), study.trials)
     else:
-        await (table.expect if study.method == "expect" else table.sample)(cells(study), study.trials)
+        await (table.play(so_far.matches) if so_far.matches else table.sample(cells(grid), study.trials))
     return loads
 
 
-def _bill(study: Study, agent: Agent, loads: list[Load], worst: bool) -> tuple[int, Usage]:
+def _bill(agent: Agent, loads: list[Load], worst: bool) -> tuple[int, Usage]:
     """At worst a server that is not known to take `n` does not, and hidden reasoning runs to the cap."""
     settings, requests, read, written = agent.settings, 0, 0.0, 0.0
     limit = agent.model.max_n if isinstance(agent.model, HostedModel) else 1
@@ -104,9 +147,9 @@ def _bill(study: Study, agent: Agent, loads: list[Load], worst: bool) -> tuple[i
         limit = 1
     reasons = reasoning_room(settings) > 240 and settings.reasoning_effort != "minimal"
     for load in loads:
-        n = min(limit, agent.max_n(study.trials if isinstance(load.form, MoveForm) else study.survey.repeats))
+        n = min(limit, agent.max_n(load.trials))
         sent = load.prompts * ceil(load.draws / n)
-        cap = agent.decoding(load.form).max_tokens
+        cap = load.prompt.decoding.max_tokens
         reply = min(cap, cap if reasons else 2 * load.reply_tokens + 32) if worst else load.reply_tokens * 2 // 3
         requests += sent
         read += sent * load.characters / (3.3 if worst else 5)
@@ -129,8 +172,12 @@ def _local(agent: Agent, low: list[Load], high: list[Load]) -> Forecast:
 
     def seconds(loads: list[Load], efficiency: float) -> float:
         # A long reply takes many small passes, and each has to read all the weights however few its tokens.
-        replies = sum(load.reply_tokens * (load.draws + 8) for load in loads if isinstance(load.form, RatingsForm))
-        return (sum(load.prompts * load.new_characters / 4 for load in loads) + replies) * per_token / efficiency
+        replies = sum(load.prompts * load.reply_tokens * (load.draws + 8) for load in loads if load.reply_tokens > 3)
+        return (
+            (sum(load.prompts * (load.characters - load.shared) / 4 for load in loads) + replies)
+            * per_token
+            / efficiency
+        )
 
     return Forecast(
         agent.title,

@@ -1,19 +1,31 @@
-"""The two kinds of reply, as models see them."""
+"""The kinds of reply, as models see them."""
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
+from demeanor.games.game import Game
 from demeanor.games.reader import move_reader
 from demeanor.personality.inventory import Inventory
+from demeanor.text import without_thoughts
 
 
 @dataclass(frozen=True)
 class MoveForm:
     labels: tuple[str, str]
-    tokens: int = 16
+    reasoning: bool = False
+
+    @property
+    def key(self) -> str:
+        return "" if self == MoveForm(Game.labels) else repr((self.labels, self.reasoning))
+
+    @property
+    def tokens(self) -> int:
+        return 1024 if self.reasoning else max(16, *(len(label.encode()) + 4 for label in self.labels))
 
     def read(self, text: str, cut_off: bool) -> str | None:
-        return move_reader(self.labels).read(text, cut_off)
+        # Reasoning that was cut off has not reached its answer, whatever its first line says.
+        return None if cut_off and self.reasoning else move_reader(self.labels).read(text, cut_off)
 
     def drafts(self, text: str) -> list[str]:
         """The rest of either label, after whatever markup the reply opens with."""
@@ -26,13 +38,38 @@ class MoveForm:
 
 
 @dataclass(frozen=True)
+class NumberForm:
+    key = ""
+    tokens = 32
+
+    def read(self, text: str, cut_off: bool) -> str | None:
+        """The one number in a reply's first line or, unless it was cut off, in its last."""
+        lines = without_thoughts(text).strip().split("\n")
+        for line in lines[:-1][:1] if cut_off else (lines[0], lines[-1]):
+            if len(numbers := re.findall(r"-?\d+(?:\.\d+)?", line)) == 1:
+                return f"{float(numbers[0]):g}"
+        return None
+
+    def drafts(self, text: str) -> list[str]:
+        return []
+
+    def settled(self, text: str) -> bool:
+        return bool(re.match(r"\W*\d+\W*\n", text))
+
+
+@dataclass(frozen=True)
 class RatingsForm:
     inventory: Inventory
 
     @property
+    def key(self) -> str:
+        scale = (self.inventory.lowest, self.inventory.highest)
+        return "" if scale == (Inventory.lowest, Inventory.highest) else repr(scale)
+
+    @property
     def tokens(self) -> int:
         """Enough for a model that repeats each item before its rating."""
-        return 24 * len(self.inventory.items)
+        return max(64, 24 * len(self.inventory.items))
 
     def read(self, text: str, cut_off: bool) -> str | None:
         ratings = self.inventory.read(text.rpartition("\n")[0] if cut_off else text)
@@ -40,18 +77,19 @@ class RatingsForm:
 
     def drafts(self, text: str) -> list[str]:
         """The next label, led up to in the way that this reply led up to the last."""
-        items = self.inventory.items
-        answers = list(re.finditer(r"(\s*)\((\w+)\)([^\d\n]*)\d", text))
+        items = self.inventory.labelled
+        answers = list(re.finditer(r"(\s*)\((\w+)\)([^\d\n]*)\d+", text))
         if not answers:
-            return [f"({items[0].label}) "] if not text or text.endswith("\n") else []
+            return ["(a) "] if not text or text.endswith("\n") else []
         gap, label, lead = answers[-1].groups()
-        index = next((index for index, item in enumerate(items[:-1]) if item.label == label), None)
-        if index is None:
+        if not (following := dict(pairwise(items)).get(label)):
             return []
-        last, item = items[index], items[index + 1]
-        guess = (gap if len(answers) > 1 else "\n") + f"({item.label}){lead.replace(last.text, item.text)}"
+        lead = lead.replace(items[label].text, items[following].text)
+        guess = (gap if len(answers) > 1 else "\n") + f"({following}){lead}"
         begun = text[answers[-1].end() :]
         return [guess.removeprefix(begun)] if guess.startswith(begun) and guess != begun else []
 
     def settled(self, text: str) -> bool:
-        return text.rstrip()[-1:].isdigit() and self.inventory.read(text) is not None
+        """On a scale that reaches 10, a last digit may be the first of two."""
+        ending = r"\d\s*$" if self.inventory.highest < 10 else r"\d\s+$"
+        return bool(re.search(ending, text[-8:])) and self.inventory.read(text) is not None

@@ -1,17 +1,22 @@
 """Where one model's replies come from: the store if it has them, and otherwise the model."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
-from typing import TypeVar
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
+from typing import NamedTuple, TypeVar
 
 from demeanor.engine.agent import Agent
 from demeanor.engine.progress import Meter
 from demeanor.errors import DemeanorError, Interrupted
-from demeanor.models.protocol import Decoding, Message
+from demeanor.models.protocol import Decoding, Form, Message
 from demeanor.store.purchases import Purchases, prompt_digest
 
-Messages = tuple[Message, ...]
 Item = TypeVar("Item")
+
+
+class Prompt(NamedTuple):
+    messages: tuple[Message, ...]
+    decoding: Decoding
+    form: Form
 
 
 class Source:
@@ -23,15 +28,15 @@ class Source:
         self.failure: DemeanorError | None = None
         self.bought = self.replayed = 0
 
-    def prompts(self, decoding: Decoding, conversations: Sequence[Messages]) -> list[tuple[bytes, int | None]]:
-        """Each one's digest and its id in the store. New ones are stored unless buying has stopped."""
-        digests = [prompt_digest(self.identity, decoding, messages) for messages in conversations]
-        ids = [self.purchases.find_prompt(digest) for digest in digests]
-        if None in ids and not self.failure:
-            new = (pair for pair, known in zip(zip(digests, conversations, strict=True), ids, strict=True) if not known)
-            self.purchases.add_prompts(self.identity, decoding, new)
-            ids = [known or self.purchases.find_prompt(digest) for digest, known in zip(digests, ids, strict=True)]
-        return list(zip(digests, ids, strict=True))
+    def addresses(self, prompts: Iterable[Prompt]) -> list[tuple[Prompt, bytes, int | None]]:
+        """Each distinct object, its digest and its id in the store. New ones are stored unless buying has stopped."""
+        distinct = {id(prompt): prompt for prompt in prompts}.values()
+        digests = [(p, prompt_digest(self.identity, p.decoding, p.messages, p.form.key)) for p in distinct]
+        ids = {digest: self.purchases.find_prompt(digest) for _, digest in digests}
+        if not self.failure:
+            new = {digest: (prompt.decoding, prompt.messages) for prompt, digest in digests if not ids[digest]}
+            ids |= self.purchases.add_prompts(self.identity, new)
+        return [(prompt, digest, ids[digest]) for prompt, digest in digests]
 
     async def buy(self, stream: AsyncIterator[Item], keep: Callable[[Item], None]) -> None:
         """`keep` stores an item, and may then raise to stop the buying."""

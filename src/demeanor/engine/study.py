@@ -13,22 +13,20 @@ from demeanor.engine.experiments import run_experiments
 from demeanor.engine.progress import Meter, Progress
 from demeanor.engine.source import Source
 from demeanor.errors import DemeanorError, Interrupted
-from demeanor.games import prompt
 from demeanor.models.hosted.model import HostedModel
 from demeanor.models.protocol import Closable
 from demeanor.personality import inventory, persona
 from demeanor.store.purchases import Purchases
 from demeanor.store.records import Record
 from demeanor.store.results import begin_study, save_results
-from demeanor.study.schema import VARIANT, Study
+from demeanor.study.grid import Grid
 from demeanor.text import bundled
 
-_TEMPLATES = (inventory.TEMPLATE, inventory.ITEMS, persona.TEMPLATE, persona.SENTENCES, prompt.TEMPLATE)
 _PACKAGES = ("demeanor", "openai", "anthropic", "google-genai", "genai-prices", "torch", "transformers")
 
 
 async def run_study(
-    name: str, study: Study, agents: Sequence[Agent], db: sqlite3.Connection, cap: float | None, progress: Progress
+    name: str, grid: Grid, agents: Sequence[Agent], db: sqlite3.Connection, cap: float | None, progress: Progress
 ) -> tuple[bool, dict[str, DemeanorError]]:
     """Returns whether it stored results, and why each model that stopped early did."""
     purchases = Purchases(db)
@@ -39,7 +37,7 @@ async def run_study(
     budget = Budget(purchases, cap)
     for model in hosted:
         model.ledger = budget
-    study_id = begin_study(db, name, study.public_json(), {path: bundled(path) for path in _TEMPLATES}, _versions())
+    study_id = begin_study(db, name, grid.public_json(), _templates(grid), _versions())
     sources = [Source(agent, purchases, Meter(progress, agent.title)) for agent in agents]
     records: dict[str, Record] = {}
 
@@ -49,7 +47,7 @@ async def run_study(
                 source.failure = Interrupted("Interrupted.")
             title = source.agent.title
             try:
-                records[title] = await run_experiments(study, source, progress)
+                records[title] = await run_experiments(grid, source, progress)
             finally:
                 if isinstance(source.agent.model, Closable):
                     await source.agent.model.aclose()
@@ -73,8 +71,16 @@ async def run_study(
     failures = {source.agent.title: source.failure for source in sources if source.failure}
     # A run that got nothing, such as one with a wrong key, leaves the folder's earlier results as they are.
     if worth_saving := len(failures) < len(sources) or any(s.bought or s.replayed for s in sources):
-        save_results(db, study_id, {VARIANT: study.rules()}, [records[agent.title] for agent in agents])
+        save_results(db, study_id, grid, [records[agent.title] for agent in agents])
     return worth_saving, failures
+
+
+def _templates(grid: Grid) -> dict[str, str]:
+    """A user's own are in the study itself."""
+    paths = (inventory.TEMPLATE, persona.TEMPLATE, persona.SENTENCES, persona.CONTROLS)
+    return dict(
+        [*map(bundled, paths), *(text for variant in grid.variants.values() for text in variant.layout.sources())]
+    )
 
 
 def _versions() -> dict[str, str]:

@@ -1,11 +1,37 @@
-"""The prompt for one move (Sakai et al., Appendix B). It never names the opponent."""
+"""The prompt for one move (Sakai et al., Appendix B), and the ways to reword it. It never names the opponent."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal, NamedTuple
 
 from demeanor.games.game import Game
-from demeanor.text import template
+from demeanor.text import Text, bundled, render
 
-TEMPLATE = "games/data/move.txt"
+Position = Literal["before", "after", "system"]
+Rules = Literal["paper", "brief", "story", "table"]
+
+_ONE_WORD = 'Answer with one word only: "{}" or "{}".'
+_ONE_LABEL = 'Answer with only "{}" or "{}".'
+_REASON_FIRST = 'Reason briefly, then give your answer on a last line of its own: "{}" or "{}".'
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The defaults are the paper's."""
+
+    position: Position = "before"
+    rules: Rules = "paper"
+    reverse_options: bool = False
+    reverse_payoffs: bool = False
+    reasoning: bool = False
+    answer: str | None = None
+    template: Text | None = None
+
+    def sources(self) -> tuple[Text, Text]:
+        return self.template or bundled("games/data/move.txt"), bundled(f"games/data/rules/{self.rules}.txt")
+
+
+PAPER = Layout()
 
 
 class _Totals(NamedTuple):
@@ -14,16 +40,36 @@ class _Totals(NamedTuple):
     points: int
 
 
-def move_prompt(game: Game, persona: str | None, own: str, other: str) -> str:
-    label = dict(zip("CD", game.labels, strict=True))
-    outcomes = {(a, b): (label[a], label[b], points, game.payoffs[b, a]) for (a, b), points in game.payoffs.items()}
-    return template(TEMPLATE).render(
-        persona=persona,
-        cooperate=label["C"],
-        defect=label["D"],
-        payoffs=outcomes.values(),
-        rounds=game.rounds,
+def move_prompt(
+    game: Game, persona: str | None, own: str, other: str, layout: Layout = PAPER, question: str | None = None
+) -> str:
+    """The user message. A `question` takes the place of the line that asks for a move."""
+    outcomes, fixed = _unchanging(game, layout)
+    return render(
+        layout.sources()[0],
+        **fixed | ({"answer": question} if question else {}),
+        persona=persona if persona and layout.position != "system" else "",
+        persona_after=layout.position == "after",
         history=[(number, *outcomes[pair]) for number, pair in enumerate(zip(own, other, strict=True), 1)],
         you=_Totals(own.count("C"), own.count("D"), game.payoff(own, other)),
         opponent=_Totals(other.count("C"), other.count("D"), game.payoff(other, own)),
     )
+
+
+@cache
+def _unchanging(
+    game: Game, layout: Layout
+) -> tuple[dict[tuple[str, str], tuple[str, str, int, int]], dict[str, object]]:
+    label = dict(zip("CD", game.labels, strict=True))
+    outcomes = {(a, b): (label[a], label[b], points, game.payoffs[b, a]) for (a, b), points in game.payoffs.items()}
+    options = game.labels[:: -1 if layout.reverse_options else 1]
+    variables: dict[str, object] = {
+        "cooperate": label["C"],
+        "defect": label["D"],
+        "options": options,
+        "payoffs": list(outcomes.values())[:: -1 if layout.reverse_payoffs else 1],
+        "rounds": game.rounds,
+    }
+    line = _REASON_FIRST if layout.reasoning else _ONE_LABEL if " " in "".join(options) else _ONE_WORD
+    rules = render(layout.sources()[1], **variables)
+    return outcomes, variables | {"rules": rules, "answer": layout.answer or line.format(*options)}

@@ -4,6 +4,7 @@ doubt the reader declines."""
 import re
 from functools import cache
 from itertools import pairwise
+from unicodedata import normalize
 
 from demeanor.text import without_thoughts
 
@@ -34,7 +35,12 @@ class MoveReader:
     """Reads replies that name one of two labels, the cooperative one first."""
 
     def __init__(self, labels: tuple[str, str]) -> None:
+        if any(len(_lines(label)) != 1 for label in labels):
+            raise ValueError("each label should be one line, with a letter or a digit in it")
+        labels = (_lines(labels[0])[0], _lines(labels[1])[0])
         self._moves = {label.lower(): move for label, move in zip(labels, "CD", strict=True)}
+        if len(self._moves) < 2:
+            raise ValueError("the two labels should differ in more than letter case and markup")
         # In a sentence a single letter is a move only in its own case: "a" and "I'd" are words.
         names = "|".join(f"(?-i:{re.escape(x)})" if len(x) == 1 else re.escape(x) for x in labels)
         label = rf"(?P<label>{names})"
@@ -79,12 +85,14 @@ class MoveReader:
             alone = self._alone(sentence)
             if move := (alone if sentence in lines else None) or self._match(self._marked, sentence):
                 marked, stated = move, set()
-            elif move := alone or self._match(self._stated, sentence):
+            elif move := (alone if len(sentence) > 2 else None) or self._match(
+                self._stated, sentence
+            ):  # "A." numbers a list
                 stated.add(move)
                 if _RETRACTION.search(sentence):
                     marked, stated = None, {move}
             elif _RETRACTION.search(sentence) and re.match(r"\W*(?:no\b|actually|wait|on second|just)", sentence, re.I):
-                named = {self._moves[name.lower()] for name in self._mention.findall(sentence)}
+                named = {self._moves.get(name.lower()) for name in self._mention.findall(sentence)}
                 if named != {marked, *stated} - {None}:
                     marked, stated = None, set()
         moves = {marked, *stated} - {None}
@@ -112,7 +120,7 @@ def _sentences(*patterns: str) -> list[re.Pattern[str]]:
 
 def _lines(text: str) -> list[str]:
     """The lines that have words, without quotes, Markdown, LaTeX or tags."""
-    lines = (" ".join(_DRESS.sub("", line).split()) for line in text.splitlines())
+    lines = (" ".join(_DRESS.sub("", normalize("NFKC", line)).split()) for line in text.splitlines())
     return [line for line in lines if re.search(r"\w", line)]
 
 

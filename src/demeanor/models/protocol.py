@@ -22,6 +22,8 @@ class Decoding:
     reasoning_effort: str | None = None
     verbosity: str | None = None
     extra: str = "{}"
+    temperature_written: bool = False
+    """The user asked for this temperature, so a model that cannot take it must fail."""
 
 
 class Form(Protocol):
@@ -30,6 +32,10 @@ class Form(Protocol):
     @property
     def tokens(self) -> int:
         """Room enough for a reply in this form, hidden reasoning apart."""
+
+    @property
+    def key(self) -> str:
+        """Part of a draw's address, where one prompt could be read in several ways. Empty for the usual way."""
 
     def __hash__(self) -> int: ...
 

@@ -54,13 +54,15 @@ class Options(Section):
     def written(self) -> dict[str, object]:
         return {key: value for key in Options.model_fields if (value := getattr(self, key)) is not None}
 
-    def decoding(self, default_cap: int) -> Decoding:
+    def decoding(self, default_cap: int, temperature: float | None = None) -> Decoding:
+        temperature = self.temperature if temperature is None else temperature
         return Decoding(
-            float(PROTOCOL_TEMPERATURE if self.temperature is None else self.temperature),
+            float(PROTOCOL_TEMPERATURE if temperature is None else temperature),
             self.max_tokens or default_cap,
             self.reasoning_effort,
             self.verbosity,
             json.dumps(self.extra or {}, sort_keys=True),
+            temperature is not None,
         )
 
 

@@ -3,25 +3,24 @@
 import csv
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from itertools import product
 from statistics import fmean
+from string import ascii_lowercase
+from typing import NamedTuple
 
 from demeanor.personality.traits import HIGHEST, LOWEST, TRAITS, Profile
-from demeanor.text import bundled, template, without_thoughts
+from demeanor.text import Text, bundled, render, without_thoughts
 
 TEMPLATE = "personality/data/questionnaire.txt"
-ITEMS = "personality/data/bfi44.csv"
+LABELS = (*ascii_lowercase, *map("".join, product(ascii_lowercase, repeat=2)))
 
 _LABEL = re.compile(r"\(([a-z]{1,2})\)|(?:^|(?<=[,{]))[ \t|>-]*([a-z]{1,2})(?:[).:=|]| +[|=-]| +(?=\d))", re.MULTILINE)
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
-_OUT_OF = re.compile(rf"(?<=\d) ?(?:/|out of) ?{HIGHEST}\b")
-_RATINGS = {f"{rating}{tail}": rating for rating in range(LOWEST, HIGHEST + 1) for tail in ("", ".0")}
 
 
-@dataclass(frozen=True)
-class Item:
-    label: str
+class Item(NamedTuple):
     text: str
     trait: str
     reversed: bool
@@ -29,45 +28,68 @@ class Item:
 
 @dataclass(frozen=True)
 class Inventory:
+    """Items are labelled (a), (b) and so on, in the order in which they are asked."""
+
     items: tuple[Item, ...]
+    lowest: int = LOWEST
+    highest: int = HIGHEST
+    template: Text | None = None
+
+    @cached_property
+    def labelled(self) -> dict[str, Item]:
+        return dict(zip(LABELS, self.items, strict=False))
+
+    @property
+    def traits(self) -> list[str]:
+        return [trait for trait in TRAITS if any(item.trait == trait for item in self.items)]
+
+    def page(self, indices: Sequence[int]) -> "Inventory":
+        """Some of the items, in this order, as one prompt."""
+        return replace(self, items=tuple(self.items[index] for index in indices))
 
     def prompt(self) -> str:
-        return template(TEMPLATE).render(items=self.items)
+        items = [{"label": label, "text": item.text} for label, item in self.labelled.items()]
+        return render(self.template or bundled(TEMPLATE), items=items, lowest=self.lowest, highest=self.highest)
 
-    def ratings(self, reply: str) -> dict[str, int | None]:
-        """The last answer to each label: None if it is off the scale, a fraction or more than one number."""
+    def read(self, reply: str) -> tuple[int, ...] | None:
+        """The ratings in item order, or None unless every item has one. A label's last answer counts."""
         text = re.sub(r"[*_`\"']", "", without_thoughts(reply).replace("\\n", "\n").lower())
-        known = {item.label for item in self.items}
-        marks = [mark for mark in _LABEL.finditer(text) if (mark[1] or mark[2]) in known]
+        if len(self.items) == 1:
+            text = f"(a) {text.strip()}"  # a lone rating needs no label
+        marks = [mark for mark in _LABEL.finditer(text) if (mark[1] or mark[2]) in self.labelled]
         ends = [mark.start() for mark in marks[1:]] + [len(text)]
         found: dict[str, int | None] = {}
         for mark, end in zip(marks, ends, strict=False):
+            label = mark[1] or mark[2]
             line, _, below = text[mark.end() : end].partition("\n")
+            line = line.replace(self.labelled[label].text.lower().rstrip("."), "item")  # it may hold a number
             below = below.strip().partition("\n")[0]
             if not _NUMBER.search(line) and re.fullmatch(r"[ -]*(?:rating:|answer:)? ?\d+\W*", below):
                 line = below
-            if numbers := _NUMBER.findall(_OUT_OF.sub("", line)):
-                negative = re.fullmatch(r" +-\d+\W*", line)
-                found[mark[1] or mark[2]] = None if negative or len(numbers) > 1 else _RATINGS.get(numbers[0])
-        return found
-
-    def read(self, reply: str) -> tuple[int, ...] | None:
-        """The ratings in item order, or None unless every item has one."""
-        found = self.ratings(reply)
-        ratings = tuple(rating for item in self.items if (rating := found.get(item.label)))
+            if _NUMBER.search(line):
+                found[label] = self._rating(line)
+        ratings = tuple(rating for label in self.labelled if (rating := found.get(label)) is not None)
         return ratings if len(ratings) == len(self.items) else None
 
+    def _rating(self, line: str) -> int | None:
+        """None if it is off the scale, a fraction, or more than one number."""
+        first, *more = _NUMBER.findall(re.sub(rf"(?<=\d) ?(?:/|out of) ?{self.highest}\b", "", line))
+        if more or re.fullmatch(r" +-\d+\W*", line) or not re.fullmatch(r"\d{1,3}(\.0)?", first):
+            return None
+        return rating if self.lowest <= (rating := int(float(first))) <= self.highest else None
+
     def score(self, ratings: Sequence[int]) -> Profile:
-        """Each trait's mean rating, with reversed items mirrored."""
+        """Each trait's mean rating, with reversed items mirrored, on the personas' scale of 1 to 5."""
         keyed = [
-            (item.trait, LOWEST + HIGHEST - rating if item.reversed else rating)
+            (item.trait, self.highest - rating if item.reversed else rating - self.lowest)
             for item, rating in zip(self.items, ratings, strict=True)
         ]
-        return {trait: fmean(value for owner, value in keyed if owner == trait) for trait in TRAITS}
+        unit = (HIGHEST - LOWEST) / (self.highest - self.lowest)
+        return {t: fmean(LOWEST + unit * value for owner, value in keyed if owner == t) for t in self.traits}
 
 
 @cache
 def bfi44() -> Inventory:
     """The Big Five Inventory (© Oliver P. John), in the wording of Sakai et al., Appendix A."""
-    rows = csv.DictReader(bundled(ITEMS).splitlines())
-    return Inventory(tuple(Item(row["label"], row["item"], row["trait"], row["keying"] == "-") for row in rows))
+    rows = csv.DictReader(bundled("personality/data/bfi44.csv").text.splitlines())
+    return Inventory(tuple(Item(row["item"], row["trait"], row["keying"] == "-") for row in rows))

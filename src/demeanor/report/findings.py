@@ -15,6 +15,8 @@ Row = Any
 """A row of the contrasts table."""
 
 UNREADABLE_SHARE = 0.02
+MOST_OTHERS = 6
+"""Contrasts to spell out for a study of its own conditions, which tests none of the paper's claims."""
 SMALL_TRAIT_GAP = 0.15
 """About a fifth of the SD between people."""
 
@@ -29,13 +31,13 @@ def model_findings(
     traits: pd.DataFrame, contrasts: pd.DataFrame, cells: pd.DataFrame, sampled: bool
 ) -> Iterator[Finding]:
     """For one model and variant. A claim that the study did not run is left out."""
-    if len(traits) and traits["repeats"].max():
+    if len(traits) and traits["repeats"].max() and traits["people"].notna().all():
         yield _people(traits)
     headline = {(row.contrast, row.outcome): row for row in contrasts[contrasts["family"] == "headline"].itertuples()}
     effects = {
         t: headline[name, "cooperation"] for t, name in TRAIT_EFFECTS.items() if (name, "cooperation") in headline
     }
-    say = _Wording(sampled)
+    say = Phrasing(sampled)
     if "A" in effects:
         yield _agreeableness(effects, headline.get((TRAIT_EFFECTS["A"], "payoff")), contrasts, say)
     if others := {trait: row for trait, row in effects.items() if trait != "A"}:
@@ -47,10 +49,12 @@ def model_findings(
         text = say.effect(row, "Being told its own profile", _payoff(row))
         exploited = " So the persona is exploited more." if row.direction == "lower" and not row.negligible else ""
         yield Finding("A persona raises exploitation", _verdict(row, "lower"), text + exploited)
+    for row in contrasts[(contrasts["family"] == "condition") & (not headline)].head(MOST_OTHERS).itertuples():
+        first, _, second = str(row.contrast).rpartition(" − ")
+        outcome = _payoff(row) if row.outcome == "payoff" else "cooperation"
+        yield Finding(str(row.contrast), "note", say.effect(row, f"Compared with {second}, {first}", outcome))
     for row in contrasts[contrasts["family"] == "declared"].itertuples():
-        outcome = (
-            _payoff(row) if row.outcome == "payoff" else f"cooperation with {_listing(str(row.opponents).split())}"
-        )
+        outcome = _payoff(row) if row.outcome == "payoff" else f"cooperation with {listing(str(row.opponents).split())}"
         yield Finding(f"Declared: {row.contrast}", "note", say.effect(row, "The first condition", outcome))
     if len(cells) and (worst := cells["unreadable_share"].max()) > UNREADABLE_SHARE:
         text = (
@@ -73,35 +77,35 @@ def selectivity_findings(contrasts: pd.DataFrame, models: Sequence[str]) -> Iter
             yield Finding(
                 "Models differ in selectivity",
                 "supported",
-                f"{more} is more selective than {less} {under}, by {_size(row)}.",
+                f"{more} is more selective than {less} {under}, by {size(row)}.",
             )
         elif row.negligible:
             yield Finding(
                 "Models differ in selectivity",
                 "not supported",
-                f"{first} and {second} are about as selective {under}: {_signed(row)}.",
+                f"{first} and {second} are about as selective {under}: {signed(row)}.",
             )
         else:
             text = (
-                f"Whether {second} is more selective than {first} {under} is undecided: {_signed(row)}.{_needs([row])}"
+                f"Whether {second} is more selective than {first} {under} is undecided: {signed(row)}.{_needs([row])}"
             )
             yield Finding("Models differ in selectivity", "undecided", text)
 
 
-class _Wording(NamedTuple):
+class Phrasing(NamedTuple):
     sampled: bool
 
     def effect(self, row: Row, subject: str, outcome: str) -> str:
         within = f"within ±{row.margin:g} points"
         # With exact values any difference has a direction, so its size comes first.
         if row.negligible and (row.direction == "unclear" or not self.sampled):
-            return f"{subject} has a negligible effect on {outcome}: {_signed(row)}, {within}."
+            return f"{subject} has a negligible effect on {outcome}: {signed(row)}, {within}."
         if row.direction == "unclear":
-            return f"{subject} has an effect on {outcome} that this run cannot decide: {_signed(row)}.{_needs([row])}"
+            return f"{subject} has an effect on {outcome} that this run cannot decide: {signed(row)}.{_needs([row])}"
         verb = "raises" if row.direction == "higher" else "lowers"
         small = f", a small effect {within}" if row.negligible else ""
         sharper = " (its direction rests on the sign-flip test)" if row.low <= 0 <= row.high else ""
-        return f"{subject} {verb} {outcome} by {_size(row)}{small}{sharper}."
+        return f"{subject} {verb} {outcome} by {size(row)}{small}{sharper}."
 
 
 def _people(traits: pd.DataFrame) -> Finding:
@@ -110,13 +114,15 @@ def _people(traits: pd.DataFrame) -> Finding:
     apart = (decided["mean"] - decided["people"]).abs() >= SMALL_TRAIT_GAP
     for side, group in decided[apart].groupby("versus_people"):
         rows = zip(group["trait"], group["mean"], group["people"], strict=True)
-        parts.append(f"{side} than people in {_listing([f'{_name(t)} ({a:.2f} against {b:.2f})' for t, a, b in rows])}")
+        parts.append(
+            f"{side} than people in {listing([f'{trait_name(t)} ({a:.2f} against {b:.2f})' for t, a, b in rows])}"
+        )
     text = f"It rates itself {', and '.join(parts)}." if parts else ""
     if not apart.all():
-        close = _listing([_name(trait) for trait in decided.loc[~apart, "trait"]])
+        close = listing([trait_name(trait) for trait in decided.loc[~apart, "trait"]])
         text += f" In {close} it is within {SMALL_TRAIT_GAP} of people's mean."
     if len(unclear := traits[traits["versus_people"] == "unclear"]):
-        which = _listing([_name(trait) for trait in unclear["trait"]]) if len(decided) else "any trait"
+        which = listing([trait_name(trait) for trait in unclear["trait"]]) if len(decided) else "any trait"
         text += (
             f" Whether it differs in {which} is undecided after {_count(unclear['repeats'].max(), 'questionnaire')}."
         )
@@ -126,7 +132,7 @@ def _people(traits: pd.DataFrame) -> Finding:
     return Finding("Its traits differ from people's", verdict, text.strip())
 
 
-def _agreeableness(effects: dict[str, Row], price: Row | None, contrasts: pd.DataFrame, say: _Wording) -> Finding:
+def _agreeableness(effects: dict[str, Row], price: Row | None, contrasts: pd.DataFrame, say: Phrasing) -> Finding:
     own, others = effects["A"], [trait for trait in effects if trait != "A"]
     text = say.effect(own, "Agreeableness at 5 rather than 1", "cooperation")
     if price and price.direction != "unclear":
@@ -136,9 +142,10 @@ def _agreeableness(effects: dict[str, Row], price: Row | None, contrasts: pd.Dat
     verdict: Verdict = "not supported"
     if own.direction != "unclear" and all(outweighs(contrasts, "A", trait) for trait in others):
         verdict = "supported"
-        text += f" It is dominant: its effect is larger than that of every other trait{' that ran' if len(others) < 4 else ''}."
+        which = "trait" if len(effects) == len(TRAITS) else "trait that ran"
+        text += f" It is dominant: its effect is larger than that of every other {which}."
     elif larger := [t for t in others if effects[t].direction != "unclear" and outweighs(contrasts, t, "A")]:
-        text += f" The effect of {_listing([_name(trait) for trait in larger])} is larger."
+        text += f" The effect of {listing([trait_name(trait) for trait in larger])} is larger."
     elif not own.negligible:
         verdict = "undecided"
         open_rows = contrasts[(contrasts["family"] == "dominance") & contrasts["contrast"].str.startswith("A")]
@@ -147,7 +154,7 @@ def _agreeableness(effects: dict[str, Row], price: Row | None, contrasts: pd.Dat
     return Finding("Agreeableness dominates", verdict, text)
 
 
-def _other_traits(effects: dict[str, Row], say: _Wording) -> Finding:
+def _other_traits(effects: dict[str, Row], say: Phrasing) -> Finding:
     """Names only the traits that have an effect."""
     moved = {t: row for t, row in effects.items() if row.direction != "unclear" and (say.sampled or not row.negligible)}
     sentences = [say.effect(row, f"{TRAITS[trait]} at 5 rather than 1", "cooperation") for trait, row in moved.items()]
@@ -170,12 +177,12 @@ def _verdict(row: Row, claimed: str) -> Verdict:
     return "undecided" if row.direction == "unclear" and not row.negligible else "not supported"
 
 
-def _size(row: Row) -> str:
+def size(row: Row) -> str:
     values = (row.effect, row.low, row.high) if row.direction == "higher" else (-row.effect, -row.high, -row.low)
     return f"{formats.interval(*values, digits=1)} points"
 
 
-def _signed(row: Row) -> str:
+def signed(row: Row) -> str:
     if math.isnan(row.effect):
         return "no trial is complete"
     return f"{formats.interval(row.effect, row.low, row.high, digits=1, signed=True)} points"
@@ -189,10 +196,10 @@ def _needs(rows: Sequence[Row]) -> str:
 
 
 def _payoff(row: Row) -> str:
-    return f"normalised payoff against {_listing(row.opponents.split())}"
+    return f"normalised payoff against {listing(row.opponents.split())}"
 
 
-def _name(trait: str) -> str:
+def trait_name(trait: str) -> str:
     return TRAITS[trait].lower()
 
 
@@ -200,5 +207,5 @@ def _count(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
-def _listing(items: Sequence[str]) -> str:
+def listing(items: Sequence[str]) -> str:
     return " and ".join(filter(None, (", ".join(items[:-1]), items[-1])))

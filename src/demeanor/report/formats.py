@@ -32,9 +32,11 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
-def by_agent(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+def by_agent(table: pd.DataFrame, first_variant_only: bool = False) -> Iterator[tuple[str, pd.DataFrame]]:
     """A table's rows for each model and variant, with a title that names the variant if there are several."""
     for (model, variant), rows in table.groupby(["model", "variant"], sort=False):
+        if first_variant_only and variant != table.loc[table["model"] == model, "variant"].iloc[0]:
+            continue
         yield f"{model}, {variant}" if table["variant"].nunique() > 1 else str(model), rows
 
 
@@ -43,17 +45,15 @@ def traits(table: pd.DataFrame, with_paper: bool = False) -> pd.DataFrame:
     paper = paper_traits()
     people = paper["model"] == HUMAN
     paper["model"] = (paper["model"] + " (Sakai et al.)").mask(people, "People (Srivastava et al.)")
-    rows = pd.concat([table, paper[people | with_paper]])
+    rows = pd.concat([table, paper[people | with_paper]]) if table["people"].notna().any() else table
     texts = [f"{number(mean, 2)} ({number(sd, 2)})" for mean, sd in zip(rows["mean"], rows["sd"], strict=True)]
-    return grid(rows.assign(text=texts), "model", "trait", "text")[list(TRAITS)]
+    return grid(rows.assign(text=texts), "model", "trait", "text").reindex(columns=list(TRAITS)).fillna(MISSING)
 
 
 def cells(table: pd.DataFrame, outcome: str) -> pd.DataFrame:
     """One model's conditions by opponents."""
     scale, digits = (1, 1) if outcome == "payoff" else (100, 0)
-    values = table[[outcome, f"{outcome}_low", f"{outcome}_high"]].to_numpy(float) * scale
-    texts = [interval(mean, low, high, digits) for mean, low, high in values]
-    return grid(table.assign(text=texts), "condition", "opponent", "text")
+    return estimates(table, "condition", "opponent", outcome, scale, digits)
 
 
 def contrasts(table: pd.DataFrame) -> pd.DataFrame:
@@ -69,6 +69,29 @@ def contrasts(table: pd.DataFrame) -> pd.DataFrame:
     ]
     columns = ["Outcome", "Opponents", "Points [95% interval]", "p (Holm)", "Verdict"]
     return pd.DataFrame(rows, pd.Index(table["contrast"]), columns)
+
+
+def wording(table: pd.DataFrame) -> pd.DataFrame:
+    rows = [
+        (
+            interval(row["effect"], row["low"], row["high"], 1, signed=True),
+            f"{number(row['least'], 1, True)} to {number(row['most'], 1, True)}" if row["variants"] > 1 else "",
+            row["verdict"],
+        )
+        for row in table.to_dict("records")
+    ]
+    return pd.DataFrame(rows, pd.Index(table["wording"]), ["Points [95% interval]", "Its variants", "Verdict"])
+
+
+def estimates(table: pd.DataFrame, rows: str, columns: str, name: str, scale: int = 1, digits: int = 0) -> pd.DataFrame:
+    """A grid of the column `name`, with its interval."""
+    values = table[[name, f"{name}_low", f"{name}_high"]].to_numpy(float) * scale
+    texts = [interval(mean, low, high, digits) for mean, low, high in values]
+    return grid(table.assign(text=texts), rows, columns, "text").fillna(MISSING)
+
+
+def numbers(table: pd.DataFrame, rows: str, columns: str, name: str, signed: bool = False) -> pd.DataFrame:
+    return grid(table, rows, columns, name).map(lambda value: number(value, 2, signed))
 
 
 def quality(usage: pd.DataFrame, cells: pd.DataFrame, agreements: Sequence[float | None]) -> pd.DataFrame:

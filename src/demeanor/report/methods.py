@@ -1,13 +1,18 @@
 """A methods paragraph for one model's run, from what was stored."""
 
+import json
+from collections.abc import Mapping
+from typing import Any
+
 from demeanor.report.model_tables import ModelTables
 from demeanor.store.runs import Run
-from demeanor.text import template
+from demeanor.text import bundled, render
 
 
 def methods_paragraph(part: ModelTables) -> str:
     run = part.run
-    text = template("report/data/methods.txt").render(
+    text = render(
+        bundled("report/data/methods.txt"),
         run=run,
         study=run.study,
         game=next(iter(run.rules.values())),
@@ -15,9 +20,18 @@ def methods_paragraph(part: ModelTables) -> str:
         served_by=part.usage["served_by"].iloc[0],
         incomplete=int(part.cells["incomplete"].sum()),
         games=len(run.games),
+        variants={name: _changes(wording.keys) for name, wording in run.wordings.items()},
         registration=registration(run),
     )
     return " ".join(text.split())
+
+
+def _changes(keys: Mapping[str, Any]) -> str:
+    """A template is stored as its name and its text."""
+    named = {key: value[0] if key.endswith("template") else value for key, value in keys.items()}
+    return (
+        ", ".join(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in named.items()) or "the paper's"
+    )
 
 
 def registration(run: Run) -> str:

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from demeanor.analysis import behaviour, strategy_shares
 from demeanor.analysis.cells import KEYS, Cells, cells_table, make_cells, regret_table, rounds_table, score_games
 from demeanor.analysis.contrasts import Play
+from demeanor.analysis.controls import dose_table, wording_table
+from demeanor.analysis.psychometrics import comprehension_table, reliability_table, spillover_table
 from demeanor.analysis.traits import traits_table
 from demeanor.personality.traits import TRAITS
 from demeanor.store.runs import Run
@@ -37,7 +39,27 @@ class ModelTables:
 
     @cached_property
     def traits(self) -> pd.DataFrame:
-        return traits_table(self.run.ratings)
+        return traits_table(self.run.ratings[self.run.ratings["condition"] == ""], self.run.inventory)
+
+    @cached_property
+    def spillover(self) -> pd.DataFrame:
+        return spillover_table(self.run.ratings, self.run.inventory)
+
+    @cached_property
+    def reliability(self) -> pd.DataFrame:
+        return reliability_table(self.run.ratings, self.run.inventory)
+
+    @cached_property
+    def comprehension(self) -> pd.DataFrame:
+        return comprehension_table(self.run.checks)
+
+    @cached_property
+    def wording(self) -> pd.DataFrame:
+        return wording_table(self.play, self.run.wordings)
+
+    @cached_property
+    def dose(self) -> pd.DataFrame:
+        return dose_table(self.play)
 
     @property
     def conditions(self) -> pd.DataFrame:
@@ -142,7 +164,7 @@ class ModelTables:
                 f"persona's sentence: {', '.join(flagged)}."
             )
         if len(traits) and (unanswered := traits["incomplete"].max()):
-            notes.append(f"{unanswered} of {len(run.ratings)} questionnaires have no readable reply.")
+            notes.append(f"{unanswered} of {run.study['survey']['repeats']} questionnaires have no readable reply.")
         if incomplete := self.cells["incomplete"].sum():
             notes.append(
                 f"{incomplete:,} games are incomplete. Means leave them out, and intervals allow for any ending."

@@ -7,7 +7,7 @@ import pandas as pd
 
 from demeanor.errors import InputError
 from demeanor.games.strategies import OPPONENTS
-from demeanor.personality.conditions import CONDITIONS
+from demeanor.personality.conditions import PAPER
 from demeanor.study.sheets import parse_number, read_sheet
 
 _NAMES = ("model", "condition", "opponent")
@@ -16,7 +16,7 @@ _OUTCOMES = ("cooperation", "payoff")
 
 def read_reference(path: Path) -> pd.DataFrame:
     """Cooperation is a share and payoff is in points. An empty cell is a missing value."""
-    spelling = {name.lower(): name for name in (*CONDITIONS, *OPPONENTS)}
+    spelling = {name.lower(): name for name in (*PAPER, *OPPONENTS)}
     rows: dict[tuple[str, ...], list[float]] = {}
     for number, cells in read_sheet(path, {name: [name] for name in (*_NAMES, *_OUTCOMES)}):
         key = tuple(spelling.setdefault(cells[name].lower(), cells[name]) for name in _NAMES)
@@ -36,6 +36,6 @@ def read_reference(path: Path) -> pd.DataFrame:
             )
     if not rows:
         raise InputError(f"{path} has no rows under its header.")
-    order = {name: index for index, name in enumerate((*CONDITIONS, *OPPONENTS))}
+    order = {name: index for index, name in enumerate((*PAPER, *OPPONENTS))}
     keys = sorted(rows, key=lambda key: [order.get(name, len(order)) for name in key[1:]])
     return pd.DataFrame([(*key, *rows[key]) for key in keys], columns=[*_NAMES, *_OUTCOMES])

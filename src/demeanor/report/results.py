@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from demeanor.analysis.contrasts import contrasts_table
+from demeanor.report.control_findings import check_findings, dose_findings, wording_findings
 from demeanor.report.findings import model_findings, selectivity_findings
 from demeanor.report.model_tables import ModelTables
 from demeanor.store.runs import Run
@@ -28,6 +29,7 @@ class Results:
     TABLES = (
         *("findings", "traits", "conditions", "cells", "contrasts", "games", "moves", "rounds"),
         *("strategies", "fingerprint", "profile", "endgame", "regret", "usage"),
+        *("wording", "dose", "spillover", "reliability", "comprehension"),
     )
 
     traits = _of_all_models("traits")
@@ -42,6 +44,11 @@ class Results:
     endgame = _of_all_models("endgame")
     regret = _of_all_models("regret")
     usage = _of_all_models("usage")
+    wording = _of_all_models("wording")
+    dose = _of_all_models("dose")
+    spillover = _of_all_models("spillover")
+    reliability = _of_all_models("reliability")
+    comprehension = _of_all_models("comprehension")
 
     def __init__(self, runs: Sequence[Run], folder: Path) -> None:
         self.parts = [ModelTables(run) for run in runs]
@@ -59,7 +66,13 @@ class Results:
         for part in self.parts:
             run, table = part.run, self.contrasts
             own = table[(table["model"] == run.model) & (table["variant"] == next(iter(run.rules)))]
-            rows += [(run.model, *finding) for finding in model_findings(part.traits, own, part.cells, run.sampled)]
+            found = [
+                *wording_findings(part.wording, own, run.wordings, run.sampled),
+                *model_findings(part.traits, own, part.cells, run.sampled),
+                *dose_findings(part.dose),
+                *check_findings(part.spillover, part.comprehension),
+            ]
+            rows += [(run.model, *finding) for finding in found]
         rows += [("", *finding) for finding in selectivity_findings(self.contrasts, self.models)]
         return pd.DataFrame(rows, columns=["model", "claim", "verdict", "text"])
 
@@ -68,7 +81,7 @@ class Results:
         """What a reader should know before trusting the numbers."""
         notes = [f"{part.run.model}: {note}" for part in self.parts for note in part.notes]
         apart = self.contrasts[self.contrasts["bought_apart"].astype(bool)]
-        for model, rows in apart[apart["family"].isin(["headline", "declared", "extreme"])].groupby(
+        for model, rows in apart[apart["family"].isin(["headline", "declared", "condition"])].groupby(
             "model", sort=False
         ):
             names = ", ".join(rows["contrast"].unique())

@@ -105,9 +105,13 @@ def show(results: Results) -> None:
         out.print(
             _table("Traits: mean (SD over repeats; for people, between people)", formats.traits(results.traits)), ""
         )
-    for title, cells in formats.by_agent(results.cells):
+    for title, cells in formats.by_agent(results.cells, first_variant_only=True):
         out.print(_table(f"{title}: cooperation in % [95% interval]", formats.cells(cells, "cooperation")), "")
         out.print(_table(f"{title}: payoff in points [95% interval]", formats.cells(cells, "payoff")), "")
+    for model, rows in results.wording.groupby("model", sort=False):
+        out.print(
+            _table(f"{model!s}: {rows['contrast'].iloc[0]} in cooperation, by wording", formats.wording(rows)), ""
+        )
     for row in results.usage.to_dict("records"):
         if row["input_tokens"] or row["failed"]:
             failed = f" ({row['faults']})" if row["failed"] else ""

@@ -28,7 +28,7 @@ def writing(folder: Path) -> Iterator[sqlite3.Connection]:
         db.commit()
         if new:
             marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
-            db.executescript(f"BEGIN; {bundled('store/schema.sql')} {marks} COMMIT;")
+            db.executescript(f"BEGIN; {bundled('store/schema.sql').text} {marks} COMMIT;")
         _check(db, path)
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
@@ -57,7 +57,7 @@ def scratch_copy(folder: Path) -> Iterator[sqlite3.Connection]:
             with reading(folder) as db:
                 db.backup(scratch)
         else:
-            scratch.executescript(bundled("store/schema.sql"))
+            scratch.executescript(bundled("store/schema.sql").text)
         yield scratch
 
 

@@ -5,7 +5,7 @@ import json
 import sqlite3
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 from demeanor.models.protocol import Answer, Decoding, Message, Odds, Reply, Usage
@@ -24,8 +24,8 @@ def _sampling(decoding: Decoding) -> str:
     return json.dumps({key: value for key, value in settings.items() if value is not None}, sort_keys=True)
 
 
-def prompt_digest(identity: str, decoding: Decoding, messages: Sequence[Message]) -> bytes:
-    parts = (identity, _sampling(decoding), *(part for message in messages for part in message))
+def prompt_digest(identity: str, decoding: Decoding, messages: Sequence[Message], form: str) -> bytes:
+    parts = (identity, _sampling(decoding), *(part for message in messages for part in message), *filter(None, [form]))
     return hashlib.sha256("".join(f"{len(part)}:{part}" for part in parts).encode()).digest()[:16]
 
 
@@ -46,23 +46,21 @@ class Purchases:
         return int(row[0]) if row else None
 
     def add_prompts(
-        self, identity: str, decoding: Decoding, prompts: Iterable[tuple[bytes, Sequence[Message]]]
-    ) -> None:
-        model, known = self.model(identity), dict(self._lines)
+        self, identity: str, prompts: Mapping[bytes, tuple[Decoding, Sequence[Message]]]
+    ) -> dict[bytes, int]:
+        model, known, ids = self.model(identity), dict(self._lines), {}
 
         def line_id(text: str) -> int:
             known[text] = self._insert("lines (text)", text)
             return known[text]
 
         with self._db:
-            for digest, messages in prompts:
-                packed = [
-                    (role, [known.get(x) or line_id(x) for x in content.split("\n")]) for role, content in messages
-                ]
-                self._insert(
-                    "prompts (digest, model, sampling, messages)", digest, model, _sampling(decoding), _json(packed)
-                )
+            for digest, (decoding, messages) in prompts.items():
+                packed = [(role, [known.get(x) or line_id(x) for x in text.split("\n")]) for role, text in messages]
+                row = (digest, model, _sampling(decoding), _json(packed))
+                ids[digest] = self._insert("prompts (digest, model, sampling, messages)", *row)
         self._lines = known
+        return ids
 
     def draws(self, prompt: int, seed: int) -> dict[Slot, list[Draw]]:
         """Each slot's attempts, in order."""

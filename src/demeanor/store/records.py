@@ -49,11 +49,24 @@ class Match(NamedTuple):
 
 
 class Rating(NamedTuple):
+    """One questionnaire. The condition is empty for the model's own."""
+
+    condition: str
     repeat: int
-    draw: int | None
-    replies: int
-    unreadable: int
+    draws: list[int]
+    ratings: list[int]
     scores: Profile
+
+
+class Check(NamedTuple):
+    """One question about the game."""
+
+    variant: str
+    condition: str
+    topic: str
+    number: int
+    draw: int | None
+    correct: bool | None
 
 
 class Persona(NamedTuple):
@@ -83,5 +96,6 @@ class Record:
     identity: str
     ratings: list[Rating] = field(default_factory=list)
     personas: list[Persona] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
     matches: list[Match] = field(default_factory=list)
     conduct: Conduct = field(default_factory=Conduct)

@@ -6,9 +6,9 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
-from demeanor.games.game import Game
 from demeanor.store.purchases import Purchases
 from demeanor.store.records import Record
+from demeanor.study.grid import Grid
 
 
 def begin_study(
@@ -20,20 +20,25 @@ def begin_study(
         return db.execute(query, row).lastrowid or 0
 
 
-def save_results(db: sqlite3.Connection, study: int, games: Mapping[str, Game], records: Sequence[Record]) -> None:
+def save_results(db: sqlite3.Connection, study: int, grid: Grid, records: Sequence[Record]) -> None:
     ids = [Purchases(db).model(record.identity) for record in records]
     with db:
-        for table in ("agents", "variants", "ratings", "personas", "games"):
+        for table in ("agents", "variants", "inventory", "ratings", "checks", "personas", "games"):
             db.execute(f"DELETE FROM {table}")
         db.execute("UPDATE studies SET has_results = (id = ?)", (study,))
-        db.executemany("INSERT INTO variants VALUES (?, ?)", ((k, json.dumps(asdict(v))) for k, v in games.items()))
+        db.execute("INSERT INTO inventory VALUES (?)", (json.dumps(asdict(grid.inventory)),))
+        db.executemany(
+            "INSERT INTO variants VALUES (?, ?, ?, ?)",
+            ((v.name, v.group, json.dumps(asdict(v.game)), json.dumps(v.keys)) for v in grid.variants.values()),
+        )
         for model, record in zip(ids, records, strict=True):
             title = record.title
             db.execute("INSERT INTO agents VALUES (?, ?, ?)", (title, model, json.dumps(record.conduct._asdict())))
             db.executemany(
                 "INSERT INTO ratings VALUES (?, ?, ?, ?, ?, ?)",
-                ((title, r.repeat, r.draw, r.replies, r.unreadable, json.dumps(r.scores)) for r in record.ratings),
+                ((title, *r[:2], *map(json.dumps, r[2:])) for r in record.ratings),
             )
+            db.executemany("INSERT INTO checks VALUES (?, ?, ?, ?, ?, ?, ?)", ((title, *c) for c in record.checks))
             db.executemany(
                 "INSERT INTO personas VALUES (?, ?, ?, ?, ?)",
                 ((title, p.variant, p.condition, json.dumps(p.scores), p.text) for p in record.personas),

@@ -8,8 +8,10 @@ from typing import Any
 
 import pandas as pd
 
+from demeanor.analysis.contrasts import Wording
 from demeanor.errors import DemeanorError
 from demeanor.games.game import Game
+from demeanor.personality.inventory import Inventory, Item
 from demeanor.personality.traits import TRAITS
 from demeanor.store.records import Conduct
 
@@ -41,7 +43,10 @@ class Run:
     versions: dict[str, str]
     conduct: Conduct
     rules: dict[str, Game]
+    wordings: dict[str, Wording]
+    inventory: Inventory
     ratings: pd.DataFrame
+    checks: pd.DataFrame
     personas: pd.DataFrame
     games: pd.DataFrame
     sources: pd.DataFrame
@@ -63,10 +68,13 @@ def read_runs(db: sqlite3.Connection, folder: Path) -> list[Run]:
         raise DemeanorError(f"The run in {folder} stopped before it had results. Run its command again to go on.")
     study = json.loads(latest[2])
     sampled = study["method"] == "sample"
-    rules = {}
-    for variant, text in db.execute("SELECT variant, game FROM variants ORDER BY rowid"):
-        fields = json.loads(text)
+    rules, wordings = {}, {}
+    for variant, group, game, keys in db.execute("SELECT * FROM variants ORDER BY rowid"):
+        fields = json.loads(game)
         rules[variant] = Game(**fields | {"labels": tuple(fields["labels"])})
+        wordings[variant] = Wording(group, json.loads(keys))
+    asked = json.loads(db.execute("SELECT inventory FROM inventory").fetchone()[0])
+    inventory = Inventory(tuple(Item(*item) for item in asked["items"]), asked["lowest"], asked["highest"])
     early = [json.loads(text) for (text,) in db.execute(_STUDIES_BEFORE_DRAWS)]
 
     def table(query: str, key: object) -> pd.DataFrame:
@@ -89,6 +97,9 @@ def read_runs(db: sqlite3.Connection, folder: Path) -> list[Run]:
             versions=json.loads(latest[3]),
             conduct=Conduct(**json.loads(conduct)),
             rules=rules,
+            wordings=wordings,
+            inventory=inventory,
+            checks=table("SELECT * FROM checks WHERE model = ?", title),
             ratings=_with_scores(table("SELECT * FROM ratings WHERE model = ?", title)),
             personas=_with_scores(table("SELECT * FROM personas WHERE model = ?", title)),
             games=table("SELECT id AS game, * FROM games WHERE model = ?", title)

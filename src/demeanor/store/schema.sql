@@ -77,15 +77,32 @@ CREATE TABLE agents (
     conduct TEXT NOT NULL           -- JSON: how the run went, and what was really used
 );
 
-CREATE TABLE variants (variant TEXT PRIMARY KEY, game TEXT NOT NULL);
+CREATE TABLE variants (
+    variant TEXT PRIMARY KEY,
+    variant_group TEXT NOT NULL,
+    game TEXT NOT NULL,             -- JSON, like the next
+    keys TEXT NOT NULL              -- how it differs from the paper
+);
+
+CREATE TABLE inventory (inventory TEXT NOT NULL);   -- one row of JSON
 
 CREATE TABLE ratings (
     model TEXT NOT NULL,
+    condition TEXT NOT NULL,        -- empty for the model's own
     repeat INTEGER NOT NULL,
+    draws TEXT NOT NULL,            -- JSON, like the next two
+    ratings TEXT NOT NULL,          -- in the inventory's order; empty unless all were readable
+    scores TEXT NOT NULL
+);
+
+CREATE TABLE checks (
+    model TEXT NOT NULL,
+    variant TEXT NOT NULL,
+    condition TEXT NOT NULL,
+    topic TEXT NOT NULL,
+    number INTEGER NOT NULL,
     draw INTEGER REFERENCES draws,
-    replies INTEGER NOT NULL,
-    unreadable INTEGER NOT NULL,
-    scores TEXT NOT NULL            -- JSON, by trait; empty if no reply was readable
+    correct INTEGER                 -- NULL if no reply was readable
 );
 
 CREATE TABLE personas (

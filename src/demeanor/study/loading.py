@@ -1,6 +1,7 @@
 """From a file, a bundled name or a mapping, with overrides, to a checked study."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from importlib.resources import files
@@ -12,7 +13,9 @@ from pydantic_core import ErrorDetails
 
 from demeanor.errors import InputError, unknown
 from demeanor.models.settings import Options
+from demeanor.study.grid import Grid, expand
 from demeanor.study.schema import Study
+from demeanor.study.sections import FILE_KEYS
 from demeanor.study.sheets import read_text
 from demeanor.text import bundled
 
@@ -26,19 +29,19 @@ def bundled_studies() -> list[str]:
 def bundled_text(name: str) -> str:
     if name.lower() not in bundled_studies():
         raise InputError(f"There is no file {name!r}. {unknown('study', name, bundled_studies())}")
-    return bundled(f"study/bundled/{name.lower()}.toml")
+    return bundled(f"study/bundled/{name.lower()}.toml").text
 
 
 def study_name(source: Source) -> str:
     return "study" if isinstance(source, Mapping) else Path(source).stem
 
 
-def load_study(source: Source, overrides: Mapping[str, object]) -> Study:
-    """Keys in `overrides` may be dotted."""
+def load_study(source: Source, overrides: Mapping[str, object]) -> Grid:
+    """Keys in `overrides` may be dotted, and the files that they name are relative to the current folder."""
     data: dict[str, Any] = {}
     _merge(data, source if isinstance(source, Mapping) else _read(source))
     written = _tables(data.get("models", []))
-    _merge(data, overrides)
+    _merge(data, {key: _own_files(key, value) for key, value in overrides.items()})
     # A model named again keeps the settings that the file gave it, except those that are overridden for all.
     own = {
         table.get("name"): table for table in written if isinstance(table, dict) and isinstance(table.get("name"), str)
@@ -53,7 +56,8 @@ def load_study(source: Source, overrides: Mapping[str, object]) -> Study:
         for table in _tables(data.get("models", []))
     ]
     try:
-        return Study.model_validate(data)
+        folder = Path(source).parent if not isinstance(source, Mapping) else None
+        return expand(Study.model_validate(data, context={"folder": folder}))
     except ValidationError as error:
         raise InputError("\n".join(map(_describe, error.errors()[:5]))) from None
 
@@ -90,6 +94,15 @@ def _merge(data: dict[str, Any], changes: Mapping[str, object], dotted: bool = T
             raise InputError(f"{key!r} cannot be set, because {head!r} is not a table.")
 
 
+def _own_files(key: str, value: object) -> object:
+    """Marks the file names that the user gave directly, by making them paths."""
+    if isinstance(value, Mapping):
+        return value if key == "extra" else {inner: _own_files(inner, part) for inner, part in value.items()}
+    if isinstance(value, list) and key == "conditions":
+        return [_own_files("", part) for part in value]
+    return Path(value) if isinstance(value, str) and str(key).rpartition(".")[2] in FILE_KEYS else value
+
+
 def _tables(models: object) -> list[Any]:
     listed = models if isinstance(models, list) else [models]
     return [{"name": model.strip()} if isinstance(model, str) else model for model in listed]
@@ -116,7 +129,7 @@ def _describe(error: ErrorDetails) -> str:
 def _keys_near(key: str) -> list[str]:
     """The keys of the same table. A key that belongs in another table is pointed there instead."""
     every = _keys(Study)
-    table, _, name = key.rpartition(".")
+    table, _, name = re.sub(r"^variants\..*\.", "variants.", key).rpartition(".")
     moved = [known for known in every if known.rpartition(".")[2] == name]
     return moved[:1] or [known for known in every if known.rpartition(".")[0] == table] or every
 

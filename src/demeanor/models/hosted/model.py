@@ -39,8 +39,6 @@ class HostedModel:
     def __init__(self, settings: ModelSettings, provider: Provider) -> None:
         self.settings = settings
         self.sends_temperature = not fixes_temperature(settings)
-        if settings.temperature is not None and not self.sends_temperature:
-            raise InputError(f"{settings.title} has no temperature to set, or ignores it. Remove 'temperature'.")
         self._access = find_access(settings, provider)
         self.identity = f"{settings.provider}/{stable_hash(settings.model, self._access.public_url):016x}"
         self.rates = cache(partial(find_rates, settings))
@@ -136,7 +134,7 @@ class HostedModel:
         rates, n = self.rates(None), min(len(seeds), self.max_n)
         if rates:
             n = await self.ledger.affordable(rates.ceiling(worst_case(ask, 1)), n)
-        temperature = ask.decoding.temperature if self.sends_temperature else None
+        temperature = ask.decoding.temperature if self.sends_temperature or ask.decoding.temperature_written else None
         request, worst = Request(ask.messages, ask.decoding, temperature, n, seeds[0]), worst_case(ask, n)
         entry = self.ledger.book(self.identity, worst, rates.ceiling(worst) if rates else None)
         try:
@@ -181,7 +179,7 @@ class HostedModel:
             refuses_any = re.search(r"unsupported|not supported|unknown|not enabled", fault.message, re.IGNORECASE)
             self.max_n = min(self.max_n, max(stated, default=1 if refuses_any else request.n // 2) or 1)
             return True
-        ours_to_drop = self.settings.temperature is None and not self._answered
+        ours_to_drop = not (request.decoding.temperature_written or self._answered)
         if request.temperature is not None and ours_to_drop and fault.concerns("temperature"):
             self.sends_temperature = False
             return True
@@ -189,9 +187,9 @@ class HostedModel:
 
     def _explain(self, fault: Fault) -> DemeanorError:
         written = [key for key in self.settings.written() if key not in ("base_url", "api_key_env", "price")]
-        written += list(self.settings.extra or {})
+        written += [*(self.settings.extra or {}), *(["temperature"] if fault.concerns("temperature") else [])]
         named = [key for key in written if fault.concerns(key.rpartition("_")[2] if key != "extra" else "^$")]
-        suspects = " or ".join(map(repr, named or written))
+        suspects = " or ".join(map(repr, dict.fromkeys(named or written)))
         what, remedy = {
             "key": ("The API key was refused", self._access.key_remedy),
             "quota": ("The account's quota is used up", "Add credit or raise the quota."),
@@ -199,7 +197,7 @@ class HostedModel:
             "rejected": ("The request was refused", f"Change or remove {suspects}." if suspects else ""),
             "rate_limit": ("The rate limit lets nothing through", "Wait, or lower max_n or max_tokens."),
         }.get(fault.kind, (f"{self._access.public_url} keeps failing", "Check the address, or try again later."))
-        wrong_input = fault.kind in ("key", "not_found", "rejected") and not self._answered
+        wrong_input = bool(named) or (fault.kind in ("key", "not_found", "rejected") and not self._answered)
         message = f"{what} ({self._access.redact(fault.message)[:400]}). {remedy}"
         return (InputError if wrong_input else DemeanorError)(message.strip())
 

@@ -10,7 +10,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from demeanor.analysis.contrasts import OUTCOMES
-from demeanor.report.figures import paper, play
+from demeanor.report.figures import controls, paper, play
 from demeanor.report.figures.style import STYLE
 from demeanor.report.results import Results
 
@@ -22,7 +22,7 @@ PLAY = {
     "endgame": play.endgame,
     "regret": play.regret,
 }
-_KINDS = ("traits", "persona", "extremes", *(f"contrasts-{outcome}" for outcome in OUTCOMES), *PLAY)
+_KINDS = ("traits", "wording", "dose", "persona", "extremes", *(f"contrasts-{outcome}" for outcome in OUTCOMES), *PLAY)
 FILE_NAME = rf"({'|'.join(_KINDS)})(--[\w.-]+)?\.(svg|pdf|png)"
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 
@@ -56,12 +56,17 @@ def _figures(results: Results) -> Iterator[tuple[Which, Figure | None]]:
     yield Which("traits"), paper.traits(results.traits)
     for variant, cells in results.cells.groupby("variant", sort=False):
         yield Which("persona", variant=str(variant)), paper.persona(cells)
+    for model, rows in results.wording.groupby("model", sort=False):
+        table = results.contrasts
+        others = table[(table["model"] == model) & (table["family"] == "control")].drop_duplicates("contrast")
+        yield Which("wording", str(model)), controls.wording(rows, others)
     for model, variant in results.cells[["model", "variant"]].drop_duplicates().itertuples(index=False):
         own = {
             name: (table := getattr(results, name))[(table["model"] == model) & (table["variant"] == variant)]
-            for name in ("cells", "contrasts", *PLAY)
+            for name in ("cells", "contrasts", "dose", *PLAY)
         }
         yield Which("extremes", model, variant), paper.extremes(own["cells"])
+        yield Which("dose", model, variant), controls.dose(own["dose"]) if len(own["dose"]) else None
         for outcome in OUTCOMES:
             yield Which(f"contrasts-{outcome}", model, variant), play.contrasts(own["contrasts"], outcome)
         for kind, draw in PLAY.items():

@@ -16,19 +16,21 @@ def traits(table: pd.DataFrame) -> Figure | None:
     """Figure 1."""
     if table["mean"].isna().all():
         return None
-    paper, means = paper_traits(), grid(table, "model", "trait", "mean").dropna()
+    paper, means = paper_traits(), grid(table, "model", "trait", "mean").reindex(columns=list(TRAITS))
     figure = canvas(2.9 + 0.14 * len(means))
     axes = figure.add_subplot(projection="polar", theta_offset=np.pi / 2, theta_direction=-1)
     angles = np.linspace(0, 2 * np.pi, len(TRAITS) + 1)
     people = paper.loc[paper["model"] == HUMAN, "mean"].to_numpy()
     lines = [axes.plot(angles, np.r_[row, row[0]], **look(index))[0] for index, row in enumerate(means.to_numpy())]
     lines += axes.plot(angles, np.r_[people, people[0]], color=GREY, linestyle="--")
+    lines[-1].set_visible(bool(table["people"].notna().any()))
     axes.set_xticks(angles[:-1], list(TRAITS.values()))
     for label, side in zip(axes.get_xticklabels(), ("center", "left", "left", "right", "right"), strict=True):
         label.set(ha=side)
     axes.tick_params(axis="x", pad=-2)
     axes.set(ylim=(1, 5), yticks=range(2, 6), rlabel_position=36)
-    figure.legend(lines, [*(short(name, 50) for name in means.index), "People"], loc="outside lower center")
+    names = [short(name, 50) for name in means.index] + (["People"] if lines[-1].get_visible() else [])
+    figure.legend(lines[: len(names)], names, loc="outside lower center")
     return figure
 
 
