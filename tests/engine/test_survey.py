@@ -61,7 +61,8 @@ def test_an_inventory_on_another_scale(tmp_path):
     "text",
     [
         "\ufeff" + SHEET.replace("\n", "\r\n"),
-        "My items;;\n;;\nItem;TRAIT; Keying\nEnjoy parties.;extraversion;1\nSit, alone, for 2 hours. ;e;-1\n\nStay calm.;N;R\n",
+        "My items;;\n;;\nItem;TRAIT; Keying\nEnjoy parties.;extraversion;1\n"
+        "Sit, alone, for 2 hours. ;e;-1\n\nStay calm.;N;R\n",
     ],
 )
 def test_an_inventory_as_spreadsheets_save_it(tmp_path, text):

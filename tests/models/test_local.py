@@ -99,7 +99,8 @@ def test_a_small_cache_stays_right_and_keeps_what_every_round_shares():
         before, count = passes.computed, 1 + 3 * max(0, number - 1)
         for stem in stems:
             tails = [(10 * number + i + 1, *random.choices(range(1, 99), k=29)) for i in range(count)]
-            assert_same_logits(passes, network, [Query(stem + tail, 2) for tail in tails])
+            for start in range(0, count, 3):
+                assert_same_logits(passes, network, [Query(stem + tail, 2) for tail in tails[start : start + 3]])
         assert passes.computed - before == 2 * (30 * count + 50 * (number == 0))
 
 

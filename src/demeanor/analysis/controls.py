@@ -75,7 +75,8 @@ def _real(row: Mapping[str, Any]) -> bool:
 def _fate(reference: Mapping[str, Any], row: Mapping[str, Any], change: Mapping[str, Any]) -> str:
     if reference["direction"] == "unclear" or reference["negligible"]:
         return "appears" if _real(row) else "negligible" if row["negligible"] else "undecided"
-    if row["negligible"]:
+    slight = row["direction"] == "unclear" and max(-row["low"], row["high"]) < abs(reference["effect"]) / 3
+    if row["negligible"] or slight:
         return "vanishes"
     if row["direction"] == "unclear":
         return "undecided"
@@ -88,7 +89,7 @@ def dose_table(play: Play) -> pd.DataFrame:
     """Cooperation over all opponents, for each trait that ran at three scores or more."""
     rows = []
     for variant in dict.fromkeys(key.variant for key in play.cells):
-        grid, sweeps = Comparisons(play, variant), defaultdict(dict)
+        grid, sweeps = Comparisons(play, variant), defaultdict[str, dict[float, str]](dict)
         for condition in grid.conditions:
             if match := re.fullmatch(r"([EACNO])-([\d.]+)", condition):
                 sweeps[match[1]][float(match[2])] = condition

@@ -96,10 +96,8 @@ def check_findings(spillover: pd.DataFrame, comprehension: pd.DataFrame) -> Iter
     for trait, name in TRAIT_EFFECTS.items():
         moved = spillover[spillover["condition"] == name].set_index("trait").dropna()
         if trait in moved.index:
-            own = moved.loc[[trait], ["score", "score_low", "score_high"]].to_numpy()[0].tolist()
-            sentence = (
-                f"{TRAITS[trait]} at 5 rather than 1 moves its own score by {formats.interval(*own[:3], 1, True)}"
-            )
+            mean, low, high = moved.loc[[trait], ["score", "score_low", "score_high"]].to_numpy()[0]
+            sentence = f"{TRAITS[trait]} at 5 rather than 1 moves its own score by {formats.interval(mean, low, high, 1, True)}"
             others = moved["score"].drop(trait).abs()
             sentences.append(f"{sentence}, and another by up to {others.max():.1f}." if len(others) else f"{sentence}.")
     if sentences:
@@ -107,5 +105,5 @@ def check_findings(spillover: pd.DataFrame, comprehension: pd.DataFrame) -> Iter
     if len(answered := comprehension[comprehension["answered"] > 0]):
         right = (answered["accuracy"] * answered["answered"]).groupby(answered["topic"], sort=False).sum()
         asked = (comprehension["answered"] + comprehension["unreadable"]).groupby(comprehension["topic"]).sum()
-        parts = [f"{count:.0f} of {asked[topic]} questions on the {topic}" for topic, count in right.items()]
+        parts = [f"{count:.0f} of {asked[str(topic)]} questions on the {topic}" for topic, count in right.items()]
         yield Finding("Comprehension", "note", f"It was right on {listing(parts)}.")

@@ -34,7 +34,7 @@ class ModelTables:
         run, times = self.run, {}
         for key, cell in self._cells.items() if run.conduct.hosted else ():
             if len(ids := _sources(cell.games)):
-                times[key] = float(run.sources["time"].loc[ids].median())
+                times[key] = float(run.sources["time"].reindex(ids).median())
         return Play(run.model, self._cells, run.sampled, run.study["margin"], run.study["contrasts"], times)
 
     @cached_property

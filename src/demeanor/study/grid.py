@@ -66,7 +66,9 @@ def _conditions(sections: Sequence[ConditionSection]) -> dict[str, Condition]:
         elif _parsed(section.name):
             raise ValueError(f"The condition {section.name!r} has a meaning already. Give yours another name")
         else:
-            conditions.append(Condition(section.name, section.profile and section.profile.scores(), section.persona))
+            conditions.append(
+                Condition(section.name, section.profile.scores() if section.profile else None, section.persona)
+            )
         if len(conditions) > MAX_CONDITIONS:
             raise ValueError(f"conditions has more than the limit of {MAX_CONDITIONS:,}")
     distinct([condition.name for condition in conditions], "is listed twice in conditions")

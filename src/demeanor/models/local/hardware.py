@@ -13,8 +13,8 @@ from torch import Tensor, nn
 
 from demeanor.errors import DemeanorError, InputError
 
-TILE = 2**21
-"""Weights widened at a time on a CPU: 8 MB, which stays in the cache."""
+TILE = 2**22
+"""Weights widened at a time on a CPU: 16 MB, which stays in the cache."""
 HEADROOM = 2**30
 
 
@@ -127,7 +127,7 @@ def prepare(network: Any, device: torch.device) -> Any:
     """On a CPU everything computes in float32. Elsewhere only the head does: bfloat16 logits move probabilities."""
     network = network.to(device).eval().requires_grad_(False)
     on_cpu, head = device.type == "cpu", network.get_output_embeddings()
-    buffer = torch.empty(TILE if on_cpu else 32 * TILE, device=device)
+    buffer = torch.empty(TILE if on_cpu else 16 * TILE, device=device)
     for module in list(network.modules()):
         if on_cpu and not isinstance(module, Widened) and type(module) is not nn.Linear:
             for tensor in (*module.parameters(recurse=False), *module.buffers(recurse=False)):

@@ -3,6 +3,7 @@
 The network is transformers' own. It is given an attention function that keeps keys and values in trie slots.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 import torch
 import transformers
 from torch import Tensor
-from torch.nn.functional import pad, scaled_dot_product_attention
+from torch.nn.functional import scaled_dot_product_attention
 
 from demeanor.errors import DemeanorError
 from demeanor.models.local.passes import Query
@@ -32,67 +33,86 @@ class _Run:
     end: int
 
 
+class _Bundle:
+    """Blocks of one length and about as many keys, which attend in one call."""
+
+    def __init__(self, blocks: list[tuple[int, list[_Run], Slots]], device: torch.device) -> None:
+        """Each block comes with its place in the row, and the slots that it sees."""
+        length = sum(run.end - run.start for run in blocks[0][1])
+        width = -(-max(len(seen) for _, _, seen in blocks) // 16) * 16  # GPU kernels want aligned masks
+        # For each query, how far back each key lies on its path. Negative where it is not on it.
+        distance = np.full((len(blocks), length, width), -1, np.int32)
+        for grid, (_, runs, seen) in zip(distance, blocks, strict=True):
+            row = 0
+            for run in runs:
+                back = np.arange(run.start, run.end, dtype=np.int32)[:, None] - np.arange(run.end, dtype=np.int32)
+                grid[row : row + len(back), np.searchsorted(seen, run.path[: run.end])] = back
+                row += len(back)
+        keys = np.stack([np.pad(seen, (0, width - len(seen)), "edge") for _, _, seen in blocks])
+        self.rows = torch.as_tensor(
+            np.concatenate([start + np.arange(length) for start, _, _ in blocks]), device=device
+        )
+        self._keys, self._distance = torch.as_tensor(keys, device=device), torch.as_tensor(distance, device=device)
+        self._masks: dict[tuple[int | None, int], Tensor] = {}
+
+    def attend(self, query: Tensor, pools: tuple[Tensor, Tensor], scale: float | None, window: int | None) -> Tensor:
+        blocks, length, width = self._distance.shape
+        key, value = (
+            x.index_select(0, self._keys.flatten()).unflatten(0, (blocks, width)).transpose(1, 2) for x in pools
+        )
+        # The heads that share a key head queue up as extra queries, so that keys are never repeated.
+        group = query.shape[1] // key.shape[1]
+        queued = query.index_select(0, self.rows).view(blocks, length, key.shape[1], group, -1)
+        if (window, group) not in self._masks:
+            visible = (self._distance >= 0) & (self._distance < (window or 2**30))
+            self._masks[window, group] = (
+                torch.where(visible, 0, -torch.inf).to(query.dtype).repeat(1, group, 1)[:, None]
+            )
+        queued = queued.permute(0, 2, 3, 1, 4).flatten(2, 3)
+        mixed: Tensor = scaled_dot_product_attention(queued, key, value, self._masks[window, group], scale=scale)
+        return mixed.unflatten(2, (group, length)).permute(0, 3, 1, 2, 4).reshape(blocks * length, query.shape[1], -1)
+
+
 class _Row:
     """One forward pass: where its tokens go in the cache, and what each may see."""
 
     def __init__(self, runs: list[_Run], trie: Trie, cache: dict[int, tuple[Tensor, Tensor]], device: torch.device):
-        self.cache, self.capacity = cache, trie.capacity
+        self._cache, self._capacity = cache, trie.capacity
         self.windows: set[int | None] = set()
         slots = np.concatenate([run.path[run.start : run.end] for run in runs])
-        blocks = _cut(runs, BLOCK)
-        keys = [np.unique(np.concatenate([run.path[: run.end] for run in block])) for block in blocks]
-        width = -(-max(map(len, keys)) // 16) * 16  # GPU kernels want aligned masks
-        # For each query, how far back each key lies on its path. Negative where it is not on it.
-        distance = np.full((len(blocks), min(BLOCK, len(slots)), width), -1, np.int32)
-        for grid, block, seen in zip(distance, blocks, keys, strict=True):
-            row = 0
-            for run in block:
-                back = np.arange(run.start, run.end)[:, None] - np.arange(run.end)
-                grid[row : row + len(back), np.searchsorted(seen, run.path[: run.end])] = back
-                row += len(back)
-            grid[row:, 0] = 0  # padding must see something
         self.slots = torch.as_tensor(slots, device=device)
         self.positions = torch.as_tensor(trie.depth[slots], device=device)
         self.tokens = torch.tensor([token for run in runs for token in run.tokens[run.start : run.end]], device=device)
-        self._keys = torch.as_tensor(np.stack([np.pad(k, (0, width - len(k)), "edge") for k in keys]), device=device)
-        self._distance = torch.as_tensor(distance, device=device)
-        self._masks: dict[tuple[int | None, int], Tensor] = {}
+        alike = defaultdict(list)
+        for start, block in zip(range(0, len(slots), BLOCK), _cut(runs, BLOCK), strict=True):
+            seen = np.unique(np.concatenate([run.path[: run.end] for run in block]))
+            alike[min(BLOCK, len(slots) - start), len(seen) // BLOCK].append((start, block, seen))
+        self._bundles = [_Bundle(blocks, device) for blocks in alike.values()]
 
     def attend(
         self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float | None, window: int | None
     ) -> Tensor:
-        """Takes [heads, tokens, size] and returns [tokens, heads, size]."""
+        """Each tensor is [tokens, heads, size]."""
         self.windows.add(window)
-        if layer not in self.cache:
-            self.cache[layer] = (self._pool(key), self._pool(value))
-        past = []
-        for pool, new in zip(self.cache[layer], (key, value), strict=True):
-            pool[self.slots] = new.transpose(0, 1)
-            past.append(pool.index_select(0, self._keys.flatten()).unflatten(0, self._keys.shape).transpose(1, 2))
-        (blocks, length, _), group = self._distance.shape, len(query) // len(key)
-        # The heads that share a key head queue up as extra queries, so that keys are never repeated.
-        queued = pad(query, (0, 0, 0, blocks * length - query.shape[1])).reshape(len(key), group, blocks, length, -1)
-        queued = queued.permute(2, 0, 1, 3, 4).flatten(2, 3)
-        mask = self._mask(window, group, query.dtype)
-        mixed: Tensor = scaled_dot_product_attention(queued, past[0], past[1], mask, scale=scale)
-        mixed = mixed.unflatten(2, (group, length)).permute(0, 3, 1, 2, 4)
-        return mixed.reshape(blocks * length, len(query), -1)[: query.shape[1]]
-
-    def _pool(self, like: Tensor) -> Tensor:
-        return like.new_empty(self.capacity, like.shape[0], like.shape[2])
-
-    def _mask(self, window: int | None, group: int, dtype: torch.dtype) -> Tensor:
-        if (window, group) not in self._masks:
-            visible = (self._distance >= 0) & (self._distance < (window or self.capacity))
-            self._masks[window, group] = torch.where(visible, 0, -torch.inf).to(dtype).repeat(1, group, 1)[:, None]
-        return self._masks[window, group]
+        if layer not in self._cache:
+            self._cache[layer] = (
+                key.new_empty(self._capacity, *key.shape[1:]),
+                value.new_empty(self._capacity, *value.shape[1:]),
+            )
+        for pool, new in zip(self._cache[layer], (key, value), strict=True):
+            pool.index_copy_(0, self.slots, new)
+        mixed = query.new_empty(*query.shape[:2], value.shape[2])
+        for bundle in self._bundles:
+            mixed.index_copy_(0, bundle.rows, bundle.attend(query, self._cache[layer], scale, window))
+        return mixed
 
 
 def _attention(module: Any, query: Tensor, key: Tensor, value: Tensor, mask: None, **extra: Any) -> tuple[Tensor, None]:
     if any(extra.get(feature) is not None for feature in ("softcap", "s_aux", "position_bias")):
         raise NotImplementedError("this attention has more to it than a softmax over visible keys")
     row: _Row = extra["packed_row"]
-    mixed = row.attend(module.layer_idx, query[0], key[0], value[0], extra.get("scaling"), extra.get("sliding_window"))
+    query, key, value = (tensor[0].transpose(0, 1) for tensor in (query, key, value))
+    mixed = row.attend(module.layer_idx, query, key, value, extra.get("scaling"), extra.get("sliding_window"))
     return mixed[None], None
 
 
