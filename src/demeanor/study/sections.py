@@ -1,9 +1,9 @@
 """The tables of a study file. Files that they name are read as the study loads, relative to it."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, ValidationInfo, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator, ValidationInfo, model_validator
 
 from demeanor.errors import unknown
 from demeanor.games.prompt import Position, Rules
@@ -60,12 +60,13 @@ def _labels(labels: list[str]) -> list[str]:
     return labels
 
 
+_AS_LIST = PlainSerializer(list, return_type=list[Any])
 Name = Annotated[str, Field(min_length=1, max_length=100)]
 Names = Annotated[list[str], BeforeValidator(listed)]
 Opponents = Annotated[Names, AfterValidator(_opponents)]
 Score = Annotated[float | None, Field(ge=LOWEST, le=HIGHEST)]
-File = Annotated[Text, PlainValidator(_text)]
-Items = Annotated[tuple[Item, ...], PlainValidator(lambda value, info: read_items(_path(value, info)))]
+File = Annotated[Text, PlainValidator(_text), _AS_LIST]
+Items = Annotated[tuple[Item, ...], PlainValidator(lambda value, info: read_items(_path(value, info))), _AS_LIST]
 FILE_KEYS = ("template", "persona_template", "inventory", "file")
 
 
