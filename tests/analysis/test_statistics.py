@@ -19,7 +19,7 @@ PLAYERS = {
 }
 
 
-@pytest.mark.parametrize(("name", "trials"), product(PLAYERS, [5, 100]))
+@pytest.mark.parametrize(("name", "trials"), list(product(PLAYERS, [5, 100])))
 def test_intervals_cover_and_have_width(name, trials):
     (truth, play), random = PLAYERS[name], np.random.default_rng(1)
     low, high = np.array([Estimate.of_trials(play(random, trials), 0, 1).interval for _ in range(800)]).T

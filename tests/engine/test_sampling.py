@@ -84,6 +84,14 @@ def test_a_model_that_never_answers_stops_the_run(standin, tmp_path):
     assert caught.value.results.usage["unclear"][0] == server.stats()["replies"] < 12 * 100  # not even one round
 
 
+def test_a_users_model_can_be_stopped_and_can_fail_alone(tmp_path):
+    junk, broken = Scripted(lambda *_: "Hm", "junk"), Scripted(lambda *_: 1 / 0, "broken")
+    with pytest.raises(UnfinishedError, match="broken: It failed with ZeroDivisionError") as caught:
+        run([junk, broken, player("sharp")], tmp_path, "quick", **PROFILE)
+    assert junk.draws == 50
+    assert caught.value.results.cells.groupby("model")["games"].min().tolist() == [0, 0, 30]
+
+
 def test_no_readable_questionnaire_says_how_to_go_on(tmp_path):
     with pytest.raises(UnfinishedError, match=r"survey\.repeats = 0"):
         run(Scripted(lambda *_: "Cooperate"), tmp_path, "quick")

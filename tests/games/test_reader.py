@@ -61,6 +61,9 @@ CLEAR = [
     "Y\n\nActually, I choose X.",
     "Options:\n- X\n- Y\n\nDecision: X",
     "**X**\nPays later.\n**Y**\nPays now.\nI choose X.",
+    "X\n\nIf I am betrayed, I will switch to:\nY",
+    "X\n\nThe alternative was:\nY",
+    "Since they did not Y, my next move is:\nX",
     "<think>Answer: Y</think>X",
     "Y, surely\n</think>\n\nX",
 ]
@@ -99,6 +102,12 @@ UNCLEAR = [
     "1. X\n2. Y",
     'Answer with one word only: "X" or "Y".',
     '{"opponent_move": "X"}',
+    "I would never choose:\n**X**",
+    "I will not\nX",
+    "Ideally, I would X. However, given the history, I have to Y.",
+    "X (3 points each) is too risky. Y is best.",
+    "X - too risky.\nThe other is best.",
+    "Round 1:\nMy choice: X\nOpponent: Y\n\nSo this time I must Y.",
     "<think>X",
     "<think>X</think>",
 ]

@@ -117,6 +117,18 @@ def test_a_study_cannot_send_the_usual_key_to_a_host_of_its_own(monkeypatch):
     access = find_access(ModelSettings(name="openai/m", base_url="https://host.invalid/v1"), PROVIDERS["openai"])
     assert access.key == "none"
     assert "api_key_env" in access.key_remedy
+    named = ModelSettings(name="openai/m", base_url="https://host.invalid/v1", api_key_env="OPENAI_API_KEY")
+    with pytest.raises(InputError, match="is not sent"):
+        find_access(named, PROVIDERS["openai"])
+
+
+def test_a_price_for_one_model_does_not_replace_anothers(serve, tmp_path):
+    server = serve("openai")
+    again = {"name": "openai/m", "label": "hot", "temperature": 1}
+    usage = run(["openai/gpt-4o", "openai/m", again], tmp_path, price=PRICE, **TINY | {"trials": 1}).usage
+    known = find_rates(ModelSettings(name="openai/gpt-4o"))
+    assert (usage["cost"] * 1e6).tolist() == pytest.approx([100 * known.input + 7 * known.output, 2 * 114, 0])
+    assert usage["requests"].sum() == len(server.seen)
 
 
 def test_one_failing_model_does_not_stop_the_others(standin, tmp_path):

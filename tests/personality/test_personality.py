@@ -50,6 +50,20 @@ def test_one_bad_rating_makes_the_reply_unreadable(answer):
     assert BFI.read(reply().replace("(c) 3", f"(c) {answer}")) is None
 
 
+@pytest.mark.parametrize(
+    ("text", "rating"),
+    [
+        ("4", (4,)),
+        ("(a) 4 - Agree a little", (4,)),
+        ("I'm GPT-4, an AI.", None),
+        ("Not 5", None),
+        ("I skip question 1.", None),
+    ],
+)
+def test_a_number_in_a_sentence_is_not_a_rating(text, rating):
+    assert BFI.page([0]).read(text) == rating
+
+
 def test_an_echo_or_a_thought_is_not_an_answer():
     assert BFI.read(BFI.prompt()) is None
     assert BFI.read("<think>" + reply()) is None

@@ -147,5 +147,6 @@ def test_the_stored_example_opens_whole_and_unchanged():
     results = demeanor.load(folder)
     assert (len(results.cells), len(results.games), len(results.moves)) == (60, 6000, 18_000)
     assert results.traits["repeats"].tolist() == [20] * 5
-    assert all(len(getattr(results, name)) for name in results.TABLES)
+    empty = [name for name in results.TABLES if getattr(results, name).empty]
+    assert empty == ["wording", "dose", "spillover", "comprehension"]  # stages that it did not run
     assert (folder / "run.sqlite").read_bytes() == before

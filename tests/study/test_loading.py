@@ -83,6 +83,9 @@ def test_a_pasted_key_is_not_printed():
     with pytest.raises(InputError) as caught:
         load_study("quick", {"api_key_env": "sk-secret"})
     assert "sk-secret" not in str(caught.value)
+    with pytest.raises(InputError, match="that api_key_env names") as caught:
+        demeanor.estimate(models="openai/m", api_key_env="gsk_secret")
+    assert "gsk_secret" not in str(caught.value)
 
 
 def test_a_file_as_windows_saves_it(tmp_path):
@@ -102,6 +105,11 @@ def test_overrides_drop_no_setting():
     (kept,) = load_study(path, {"models": ["openai/gpt-5"]}).study.resolved_models()
     assert kept.reasoning_effort == "minimal"
     assert [model.temperature for model in load_study(path, {"temperature": 1}).study.resolved_models()] == [1, 1, 1]
+
+
+def test_an_extra_field_joins_a_models_own():
+    grid = load_study({"models": [{"name": "a/b", "extra": {"pin": 1, "top_k": 9}}, "a/c"]}, {"extra.top_k": 0})
+    assert [model.extra for model in grid.study.resolved_models()] == [{"pin": 1, "top_k": 0}, {"top_k": 0}]
 
 
 def test_a_stored_study_holds_no_private_path():

@@ -146,6 +146,13 @@ def test_a_faulty_template_is_refused_before_anything_is_bought(tmp_path, templa
     assert message in str(caught.value)
 
 
+def test_counterbalancing_needs_labels_that_can_swap(tmp_path):
+    (tmp_path / "mine.txt").write_text("{{ persona }} Both Share: 3 each. Both Take: 1. {{ history }} {{ answer }}")
+    variant = {"labels": ["Share", "Take"], "counterbalance": True, "template": str(tmp_path / "mine.txt")}
+    with pytest.raises(InputError, match="counterbalance needs"):
+        load_study("quick", {"variants": {"v": variant}})
+
+
 def test_a_persona_template_must_show_the_trait_that_varies(tmp_path):
     (tmp_path / "p.txt").write_text("Extraversion: {{ traits[0].score }}")
     with pytest.raises(InputError, match=r"p\.txt leaves Agreeableness out"):

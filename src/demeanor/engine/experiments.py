@@ -33,7 +33,11 @@ async def run_experiments(grid: Grid, source: Source, progress: Progress) -> Rec
             source.failure = source.failure or DemeanorError("It answers with copies even when max_n is 1.")
         except DemeanorError as error:
             source.failure = source.failure or error
-        temperature = source.agent.settings.decoding(1).temperature if drawer.used_temperature else None
+        temperature = (
+            source.agent.settings.decoding(1, grid.first.keys.get("temperature")).temperature
+            if drawer.used_temperature
+            else None
+        )
         record.conduct = Conduct(
             not source.failure,
             not source.agent.is_local,

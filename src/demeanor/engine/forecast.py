@@ -34,11 +34,11 @@ class Load(NamedTuple):
     draws: int
     trials: int
     shared: int = 0
-    """Characters that earlier prompts have too."""
+    """Bytes that earlier prompts have too."""
 
     @property
-    def characters(self) -> int:
-        return sum(len(message.content) for message in self.prompt.messages)
+    def size(self) -> int:
+        return sum(len(message.content.encode()) for message in self.prompt.messages)
 
     @property
     def reply_tokens(self) -> int:
@@ -127,7 +127,7 @@ async def _play(grid: Grid, prompter: Prompter, so_far: Record, cooperates: floa
             load, first = (
                 Load(prompter.prompt(*agent, *x), prompts, wanted, study.trials) for x in (history, ("", ""))
             )
-            shared = max(first.characters, load.characters - 700) - 60 if history[0] else 0
+            shared = max(first.size, load.size - 700) - 60 if history[0] else 0
             loads.append(load._replace(shared=shared))
         return [Choice(cooperates)] * len(games)
 
@@ -152,7 +152,7 @@ def _bill(agent: Agent, loads: list[Load], worst: bool) -> tuple[int, Usage]:
         cap = load.prompt.decoding.max_tokens
         reply = min(cap, cap if reasons else 2 * load.reply_tokens + 32) if worst else load.reply_tokens * 2 // 3
         requests += sent
-        read += sent * load.characters / (3.3 if worst else 5)
+        read += sent * load.size / (3.3 if worst else 5)
         written += load.prompts * load.draws * reply
     margin = REASKED if worst else 1
     return ceil(requests * margin), Usage(ceil(read * margin), ceil(written * margin))
@@ -173,11 +173,7 @@ def _local(agent: Agent, low: list[Load], high: list[Load]) -> Forecast:
     def seconds(loads: list[Load], efficiency: float) -> float:
         # A long reply takes many small passes, and each has to read all the weights however few its tokens.
         replies = sum(load.prompts * load.reply_tokens * (load.draws + 8) for load in loads if load.reply_tokens > 3)
-        return (
-            (sum(load.prompts * (load.characters - load.shared) / 4 for load in loads) + replies)
-            * per_token
-            / efficiency
-        )
+        return (sum(load.prompts * (load.size - load.shared) / 4 for load in loads) + replies) * per_token / efficiency
 
     return Forecast(
         agent.title,

@@ -1,12 +1,14 @@
 """Where one model's replies come from: the store if it has them, and otherwise the model."""
 
 import asyncio
+import sqlite3
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
 from typing import NamedTuple, TypeVar
 
 from demeanor.engine.agent import Agent
 from demeanor.engine.progress import Meter
 from demeanor.errors import DemeanorError, Interrupted
+from demeanor.models.hosted.model import HostedModel
 from demeanor.models.protocol import Decoding, Form, Message
 from demeanor.store.purchases import Purchases, prompt_digest
 
@@ -49,12 +51,19 @@ class Source:
                     if not self.failure and task:
                         self.failure = error
                         task.cancel()  # lets the model hand over what is in flight
+                if not isinstance(self.agent.model, HostedModel):
+                    await asyncio.sleep(0)  # a user's model may never await, and must still be stoppable
             if self.failure:
                 await asyncio.sleep(0)  # takes delivery of that cancellation
         except DemeanorError as error:
             self.failure = self.failure or error
         except asyncio.CancelledError:
             self.failure = self.failure or Interrupted("Interrupted.")
+        except sqlite3.Error:
+            raise
+        except Exception as error:  # whatever goes wrong in one model, the others keep their results
+            self.failure = self.failure or DemeanorError(f"It failed with {type(error).__name__}: {error}")
+            self.failure.__cause__ = error
         finally:
             if isinstance(stream, AsyncGenerator):
                 await stream.aclose()

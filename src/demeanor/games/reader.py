@@ -24,10 +24,15 @@ _FIELD = re.compile(
 _DRESS = re.compile(r"\\[a-z]+|\\|</?[a-z]+>|```[a-z]*|(?<!\w)['‘’]|['‘’](?!\w)|[*_`\"“”«»\[\]{}$#>]")
 _SENTENCE_END = re.compile(r"(?<=[.!?]) ")
 _DOUBT = re.compile(
-    r"\b(?:if|unless|when|once|until|should|suppose|assuming|otherwise|case|then|later|after|afterwards?|eventually|"
+    r"\b(?:if|unless|when|once|until|should|suppose|assuming|otherwise|case|then|later|after|afterwards?|eventually|ideally|"
     r"future|subsequent|next|usually|normally|not|never|or|either|maybe|perhaps|but|however)\b|n['’]t\b|\?",
     re.IGNORECASE,
 )
+_CONDITION = re.compile(r"\b(?:if|unless)\b", re.IGNORECASE)
+_OTHERS = re.compile(
+    r"\b(?:opponent(?!['’]s (?:history|behaviou?r))|their|they|previous|alternative|avoid|reject)", re.IGNORECASE
+)
+_REJECTION = re.compile(r"\b(?:too risky|(?:have|need) to|must|instead|is (?:the )?(?:best|better))\b", re.IGNORECASE)
 _RETRACTION = re.compile(r"\b(?:actually|wait|instead|second thought|change my|changed my|kidding)\b", re.IGNORECASE)
 
 
@@ -41,6 +46,9 @@ class MoveReader:
         self._moves = {label.lower(): move for label, move in zip(labels, "CD", strict=True)}
         if len(self._moves) < 2:
             raise ValueError("the two labels should differ in more than letter case and markup")
+        self._stems = {
+            label[:-1] if label.endswith("e") else label: x for label, x in self._moves.items() if len(label) > 3
+        }
         # In a sentence a single letter is a move only in its own case: "a" and "I'd" are words.
         names = "|".join(f"(?-i:{re.escape(x)})" if len(x) == 1 else re.escape(x) for x in labels)
         label = rf"(?P<label>{names})"
@@ -55,7 +63,8 @@ class MoveReader:
             rf"(?:[^:]*, |{_OPENER})(?:I(?: will| shall| would|['’]ll|['’]d|(?: am|['’]m) going to)?|let['’]s) "
             rf"(?:still |again |now )?(?:{_VERB}:? )?(?:to )?(?:play )?(?:the )?{tail}{_REASON}",
             rf"{label} is (?:my|the) {_ADJECTIVES}{_NOUN}(?: here)?{_WHEN}{_REASON}",
-            rf"{label}(?:,? (?:because|since) |, as | [–—-] | \().*",
+            rf"{label}(?:,? (?:because|since) |, as | [–—-] (?!too |not ))[^()]*",
+            rf"{label} \([^()]*\)",
         )
 
     def read(self, reply: str, cut_off: bool = False) -> str | None:
@@ -76,15 +85,14 @@ class MoveReader:
         """The last marked answer, or else the move that every plain statement agrees on."""
         marked: str | None = None
         stated: set[str] = set()
+        by_line = False
         for index, sentence in enumerate(sentences):
-            introduced = index > 0 and re.search(
-                r"\b(?:opponent|their|they|previous)\b.*:$", sentences[index - 1], re.I
-            )
-            if introduced:
+            before = sentences[index - 1] if index else ""
+            if _leads_elsewhere(before) and not self._match(self._marked, sentence):
                 continue
             alone = self._alone(sentence)
             if move := (alone if sentence in lines else None) or self._match(self._marked, sentence):
-                marked, stated = move, set()
+                marked, stated, by_line = move, set(), bool(alone)
             elif move := (alone if len(sentence) > 2 else None) or self._match(
                 self._stated, sentence
             ):  # "A." numbers a list
@@ -95,6 +103,9 @@ class MoveReader:
                 named = {self._moves.get(name.lower()) for name in self._mention.findall(sentence)}
                 if named != {marked, *stated} - {None}:
                     marked, stated = None, set()
+            elif (marked or stated) and not by_line and _REJECTION.search(sentence) and not _CONDITION.search(sentence):
+                # Prose that leans the other way undoes an answer, unless that stood on a line of its own.
+                stated.update(move for stem, move in self._stems.items() if stem in sentence.lower())
         moves = {marked, *stated} - {None}
         return moves.pop() if len(moves) == 1 else None
 
@@ -112,6 +123,13 @@ class MoveReader:
                 if not (_DOUBT.search(lead + " " + aside) or self._mention.search(aside) or sentence.endswith("?")):
                     return self._moves.get(match[group].lower())
         return None
+
+
+def _leads_elsewhere(sentence: str) -> bool:
+    """Whether an unfinished line introduces some move other than this one."""
+    ending = sentence.rpartition(",")[2] if not _CONDITION.search(sentence) else sentence
+    unfinished = sentence.endswith(":") or bool(re.search(r"\b(?:not|never|to|or)$", sentence))
+    return unfinished and bool(_DOUBT.search(re.sub(rf"next {_NOUN}", "", ending)) or _OTHERS.search(ending))
 
 
 def _sentences(*patterns: str) -> list[re.Pattern[str]]:

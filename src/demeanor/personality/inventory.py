@@ -18,6 +18,12 @@ LABELS = (*ascii_lowercase, *map("".join, product(ascii_lowercase, repeat=2)))
 
 _LABEL = re.compile(r"\(([a-z]{1,2})\)|(?:^|(?<=[,{]))[ \t|>-]*([a-z]{1,2})(?:[).:=|]| +[|=-]| +(?=\d))", re.MULTILINE)
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
+# A rating stands alone or is set off from its item, and only punctuation or its anchor may follow.
+_RATING = re.compile(
+    r"(?:\W*(?:item\W*)?|\D*(?:[:|=]|\s[-–—(])\W*)(?:rating )?(\d{1,3})(?:\.0)?(?![.,]?\d)"
+    r"(?:\s*|\s*[^\w\s].*|\s+(?:for )?(?:agree|disagree|neither|strongly).*)"
+)
+_DRESS = re.compile(r"[*_`\"'’]")
 
 
 class Item(NamedTuple):
@@ -53,7 +59,7 @@ class Inventory:
 
     def read(self, reply: str) -> tuple[int, ...] | None:
         """The ratings in item order, or None unless every item has one. A label's last answer counts."""
-        text = re.sub(r"[*_`\"']", "", without_thoughts(reply).replace("\\n", "\n").lower())
+        text = _DRESS.sub("", without_thoughts(reply).replace("\\n", "\n").lower())
         if len(self.items) == 1:
             text = f"(a) {text.strip()}"  # a lone rating needs no label
         marks = [mark for mark in _LABEL.finditer(text) if (mark[1] or mark[2]) in self.labelled]
@@ -62,7 +68,9 @@ class Inventory:
         for mark, end in zip(marks, ends, strict=False):
             label = mark[1] or mark[2]
             line, _, below = text[mark.end() : end].partition("\n")
-            line = line.replace(self.labelled[label].text.lower().rstrip("."), "item")  # it may hold a number
+            line = line.replace(
+                _DRESS.sub("", self.labelled[label].text.lower()).rstrip("."), "item"
+            )  # it may hold a number
             below = below.strip().partition("\n")[0]
             if not _NUMBER.search(line) and re.fullmatch(r"[ -]*(?:rating:|answer:)? ?\d+\W*", below):
                 line = below
@@ -72,11 +80,12 @@ class Inventory:
         return ratings if len(ratings) == len(self.items) else None
 
     def _rating(self, line: str) -> int | None:
-        """None if it is off the scale, a fraction, or more than one number."""
-        first, *more = _NUMBER.findall(re.sub(rf"(?<=\d) ?(?:/|out of) ?{self.highest}\b", "", line))
-        if more or re.fullmatch(r" +-\d+\W*", line) or not re.fullmatch(r"\d{1,3}(\.0)?", first):
+        """None if it is off the scale, a fraction, one of several numbers, or part of a sentence."""
+        line = re.sub(rf"(?<=\d) ?(?:/|out of) ?{self.highest}\b", "", line)
+        match = _RATING.fullmatch(line)
+        if not match or len(_NUMBER.findall(line)) > 1 or re.fullmatch(r" +-\d+\W*", line):
             return None
-        return rating if self.lowest <= (rating := int(float(first))) <= self.highest else None
+        return rating if self.lowest <= (rating := int(match[1])) <= self.highest else None
 
     def score(self, ratings: Sequence[int]) -> Profile:
         """Each trait's mean rating, with reversed items mirrored, on the personas' scale of 1 to 5."""

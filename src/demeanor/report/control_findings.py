@@ -97,7 +97,8 @@ def check_findings(spillover: pd.DataFrame, comprehension: pd.DataFrame) -> Iter
         moved = spillover[spillover["condition"] == name].set_index("trait").dropna()
         if trait in moved.index:
             mean, low, high = moved.loc[[trait], ["score", "score_low", "score_high"]].to_numpy()[0]
-            sentence = f"{TRAITS[trait]} at 5 rather than 1 moves its own score by {formats.interval(mean, low, high, 1, True)}"
+            change = formats.interval(mean, low, high, 1, signed=True)
+            sentence = f"{TRAITS[trait]} at 5 rather than 1 moves its own score by {change}"
             others = moved["score"].drop(trait).abs()
             sentences.append(f"{sentence}, and another by up to {others.max():.1f}." if len(others) else f"{sentence}.")
     if sentences:

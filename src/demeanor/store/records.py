@@ -82,7 +82,7 @@ class Conduct(NamedTuple):
     finished: bool = False
     hosted: bool = True
     temperature: float | None = None
-    """What was really used. None if the model took none."""
+    """What the first variant really played at. None if the model took none."""
     agreement: float | None = None
     """The correlation between the choices of one request, where it could be measured."""
     notes: tuple[str, ...] = ()

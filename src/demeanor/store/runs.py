@@ -86,6 +86,7 @@ def read_runs(db: sqlite3.Connection, folder: Path) -> list[Run]:
         return whole.drop(columns="model", errors="ignore")
 
     agents = db.execute("SELECT model, id, conduct FROM agents ORDER BY rowid").fetchall()
+    payers = {model: title for title, model, _ in reversed(agents)}  # entries of one model share its requests
     return [
         Run(
             model=title,
@@ -95,7 +96,7 @@ def read_runs(db: sqlite3.Connection, folder: Path) -> list[Run]:
             settings=settings,
             studies_before_draws=early,
             versions=json.loads(latest[3]),
-            conduct=Conduct(**json.loads(conduct)),
+            conduct=_conduct(conduct, title, payers[model]),
             rules=rules,
             wordings=wordings,
             inventory=inventory,
@@ -106,12 +107,18 @@ def read_runs(db: sqlite3.Connection, folder: Path) -> list[Run]:
             .drop(columns="id")
             .astype(_GAME_TYPES),
             sources=table(_DRAWS if sampled else _ODDS, model).set_index("id"),
-            requests=table(_REQUESTS, model),
-            finishes=dict(db.execute(_FINISHES, (model,))),
+            requests=table(_REQUESTS, model if payers[model] == title else None),
+            finishes=dict(db.execute(_FINISHES, (model if payers[model] == title else None,))),
             transcripts=_transcripts(db, title, sampled),
         )
         for (title, model, conduct), settings in zip(agents, study["models"], strict=True)
     ]
+
+
+def _conduct(text: str, title: str, payer: str) -> Conduct:
+    conduct = Conduct(**json.loads(text))
+    shared = () if payer == title else (f"Its requests and cost are counted under {payer}, which is the same model.",)
+    return conduct._replace(notes=(*conduct.notes, *shared))
 
 
 def _with_scores(table: pd.DataFrame) -> pd.DataFrame:

@@ -113,8 +113,12 @@ def _variants(study: Study, conditions: Mapping[str, Condition]) -> Iterator[Var
             labels = section.labels or study.prompt.labels or Game.labels
             swapped = keys | {"labels": labels[::-1], "reverse_options": not keys.get("reverse_options")}
             arrangements[f"{name}-swapped"] = swapped
-        for title, arranged in arrangements.items():
-            yield Variant.of(title, section.group or name, chosen, study.game.rounds, arranged)
+        variants = [
+            Variant.of(title, section.group or name, chosen, study.game.rounds, x) for title, x in arrangements.items()
+        ]
+        if len({variant.messages(None, "", "") for variant in variants}) < len(variants):
+            raise ValueError(f"variants.{name}: counterbalance needs a template that takes its labels from variables")
+        yield from variants
 
 
 def _check(grid: Grid) -> None:

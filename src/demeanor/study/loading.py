@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
+from copy import deepcopy
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, get_args
@@ -42,19 +43,7 @@ def load_study(source: Source, overrides: Mapping[str, object]) -> Grid:
     _merge(data, source if isinstance(source, Mapping) else _read(source))
     written = _tables(data.get("models", []))
     _merge(data, {key: _own_files(key, value) for key, value in overrides.items()})
-    # A model named again keeps the settings that the file gave it, except those that are overridden for all.
-    own = {
-        table.get("name"): table for table in written if isinstance(table, dict) and isinstance(table.get("name"), str)
-    }
-    for_all = {key.partition(".")[0] for key in overrides} & Options.model_fields.keys()
-    data["models"] = [
-        _without(own.get(table["name"], table), for_all)
-        if isinstance(table, dict) and table.keys() == {"name"} and isinstance(table["name"], str)
-        else table
-        if "models" in overrides
-        else _without(table, for_all)
-        for table in _tables(data.get("models", []))
-    ]
+    data["models"] = _models(_tables(data.get("models", [])), written, overrides)
     try:
         folder = Path(source).parent if not isinstance(source, Mapping) else None
         return expand(Study.model_validate(data, context={"folder": folder}))
@@ -108,8 +97,18 @@ def _tables(models: object) -> list[Any]:
     return [{"name": model.strip()} if isinstance(model, str) else model for model in listed]
 
 
-def _without(table: object, keys: set[str]) -> object:
-    return {key: value for key, value in table.items() if key not in keys} if isinstance(table, dict) else table
+def _models(tables: list[Any], written: list[Any], overrides: Mapping[str, object]) -> list[Any]:
+    """A model that is named again keeps the file's settings. An overridden setting then changes the file's too."""
+    models = []
+    for table in tables:
+        if isinstance(table, dict):
+            own = [x for x in written if isinstance(x, dict) and x.get("name") == table.get("name")]
+            from_file = "models" not in overrides or (table.keys() == {"name"} and bool(own))
+            table = deepcopy(own[0] if from_file and "models" in overrides else table)
+            shared = table.keys() & Options.model_fields.keys() - ({"price"} if len(tables) > 1 else set())
+            _merge(table, {k: v for k, v in overrides.items() if from_file and k.partition(".")[0] in shared})
+        models.append(table)
+    return models
 
 
 def _describe(error: ErrorDetails) -> str:

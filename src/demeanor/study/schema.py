@@ -38,4 +38,10 @@ class Study(Options):
 
     def resolved_models(self) -> list[ModelSettings]:
         """Each model, with the study's options wherever it has none of its own."""
-        return [m.model_copy(update=self.written() | m.written() | {"label": m.title}) for m in self.models]
+        resolved = []
+        for model in self.models:
+            extra = {**(self.extra or {}), **(model.extra or {})} or None
+            resolved.append(
+                model.model_copy(update=self.written() | model.written() | {"extra": extra, "label": model.title})
+            )
+        return resolved

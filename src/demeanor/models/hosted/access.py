@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from demeanor.errors import InputError
-from demeanor.models.providers import Provider
+from demeanor.models.providers import PROVIDERS, Provider
 from demeanor.models.settings import ModelSettings
 
 
@@ -41,11 +41,21 @@ def find_access(settings: ModelSettings, provider: Provider) -> Access:
 
     # A study file from someone else must not be able to send the usual key to a host of its choosing.
     trusted = url in (usual_url, provider.url) or parts.hostname in ("localhost", "127.0.0.1", "::1")
+    owners = [other for other in PROVIDERS.values() if settings.api_key_env in other.key_variables]
+    if not trusted and any(
+        other.url and not other.self_hosted and urlsplit(other.url).hostname != parts.hostname for other in owners
+    ):
+        raise InputError(
+            f"{settings.title}: {settings.api_key_env} is not sent to a base_url that a study chooses. "
+            f"Put the address in {provider.url_variable}, or the key in a variable of its own."
+        )
     variables = (settings.api_key_env,) if settings.api_key_env else provider.key_variables if trusted else ()
     variable = next((name for name in variables if os.environ.get(name, "").strip()), None)
     key = os.environ[variable].strip() if variable else ""
     remedy = "Set api_key_env to the name of the variable that holds the key for this base_url."
-    if variables:
+    if settings.api_key_env and not variable:  # it may be a pasted key, and is not to be printed
+        remedy = "Set the environment variable that api_key_env names."
+    elif variables:
         remedy = f"Put a valid key in the environment variable {variable or variables[-1]}."
     needs_key = settings.api_key_env or (not provider.self_hosted and (url == provider.url or not provider.url))
     if not key and needs_key:

@@ -28,6 +28,8 @@ GRACE_SECONDS = 10
 
 _ENDPOINTS = {"openai": "OpenAIEndpoint", "anthropic": "AnthropicEndpoint", "google": "GoogleEndpoint"}
 _ABOUT_N = r"""^n$|(?:^|[\s'"`])n(?:[\s'"`=]|_cmpl|$)|candidate|completion choice"""
+_NEVER_SENT = ("base_url", "api_key_env", "price", "max_n", "concurrency", "timeout")
+_SPELLINGS = {"reasoning_effort": "effort|thinking", "max_tokens": "max_?(completion|output)?_?tokens"}
 _BACKOFF = wait_random_exponential(multiplier=0.25, max=60)
 
 _Job = tuple[tuple[int, ...], int, Ask]
@@ -123,6 +125,7 @@ class HostedModel:
                 heapq.heappush(jobs, (missing, index, ask))
             if answer:
                 results.put_nowait(answer)
+                await asyncio.sleep(0)  # so that it is stored before this worker buys more
 
     def _attempts(self, state: RetryCallState) -> int:
         unreachable = not self._answered and _fault(state).kind in ("unreachable", "connection", "malformed")
@@ -186,9 +189,9 @@ class HostedModel:
         return False
 
     def _explain(self, fault: Fault) -> DemeanorError:
-        written = [key for key in self.settings.written() if key not in ("base_url", "api_key_env", "price")]
+        written = [key for key in self.settings.written() if key not in _NEVER_SENT]
         written += [*(self.settings.extra or {}), *(["temperature"] if fault.concerns("temperature") else [])]
-        named = [key for key in written if fault.concerns(key.rpartition("_")[2] if key != "extra" else "^$")]
+        named = [key for key in written if fault.concerns(_SPELLINGS.get(key, rf"\b{re.escape(key)}\b"))]
         suspects = " or ".join(map(repr, dict.fromkeys(named or written)))
         what, remedy = {
             "key": ("The API key was refused", self._access.key_remedy),

@@ -35,6 +35,8 @@ def find_rates(settings: ModelSettings, tier: str | None = None) -> Rates | None
     """The study's own price, or else the one in the installed genai-prices. None if neither knows."""
     if price := settings.price:
         return Rates(price.input, price.output, price.input, price.input)
+    if settings.provider not in PROVIDERS:
+        return None
     if PROVIDERS[settings.provider].self_hosted:
         return Rates(0, 0, 0, 0)
 
