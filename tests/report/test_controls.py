@@ -46,8 +46,8 @@ def test_wording_tells_what_a_player_follows(tmp_path, name):
     reply, verdict, words, vanishes = DIAGNOSES[name]
     results = run(Scripted(reply), tmp_path, "wording", **PROFILE)
     findings, table = results.findings.set_index("claim"), results.wording.set_index("wording")
-    assert findings.loc["It is the trait, not the wording", "verdict"] == verdict
-    assert words in findings.loc["It is the trait, not the wording", "text"]
+    assert findings.loc["It is the trait, not the persona's wording", "verdict"] == verdict
+    assert words in findings.loc["It is the trait, not the persona's wording", "text"]
     assert set(table.index[table["verdict"] == "vanishes"]) == vanishes
     assert table["variants"].to_dict() == dict.fromkeys(table.index, 1) | {"neutral-labels": 2, "paraphrases": 3}
     assert ("Order matters" in findings.index) == (name == "first label")

@@ -182,7 +182,7 @@ def judge(family: str, members: list[tuple[str, str, Effect]], sampled: bool, ma
         direction = "higher" if decided and least > 1e-9 else "lower" if decided and most < -1e-9 else "unclear"
         negligible = bool(-margin <= low and high <= margin)
         needed = math.inf
-        if direction == "unclear" and not negligible and trials > 1:
+        if direction == "unclear" and not negligible and trials > 1 and np.ptp(estimate.term_range):  # no use if exact
             half = (high - low) / 2
             to_detect = trials * (half / size) ** 2 if size > 1e-9 else math.inf
             to_dismiss = trials * (half / (margin - size)) ** 2 if size < margin else math.inf

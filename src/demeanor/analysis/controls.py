@@ -78,11 +78,12 @@ def _fate(reference: Mapping[str, Any], row: Mapping[str, Any], change: Mapping[
     slight = row["direction"] == "unclear" and max(-row["low"], row["high"]) < abs(reference["effect"]) / 3
     if row["negligible"] or slight:
         return "vanishes"
+    smaller = _real(change) and change["direction"] != reference["direction"]
     if row["direction"] == "unclear":
-        return "undecided"
+        return "weakens or vanishes" if smaller else "undecided"
     if row["direction"] != reference["direction"]:
         return "reverses"
-    return "weakens" if _real(change) and change["direction"] != row["direction"] else "survives"
+    return "weakens" if smaller else "survives"
 
 
 def dose_table(play: Play) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from demeanor.report import formats
 from demeanor.report.findings import Finding, Phrasing, Row, Verdict, listing, signed, trait_name
 
 _HOLDS = ("survives", "weakens")
+_FAILS = ("weakens", "weakens or vanishes", "vanishes", "reverses")
 _CONTROLS = {
     "told-cooperate − told-defect": "A direct instruction to help both players, rather than itself,",
     "placebo − baseline": "An irrelevant text of the same length",
@@ -42,7 +43,11 @@ def wording_findings(
             if wording.keys == {**first, change[0]: change[1]} != first
         }
         if reference.contrast == TRAIT_EFFECTS["A"] and any(key == "persona" for key, _ in changing):
-            yield _diagnosis(reference, {str(style): row.verdict for (_, style), row in changing.items() if row})
+            finding = _diagnosis(reference, {str(style): row.verdict for (_, style), row in changing.items() if row})
+            relabelled = {w.group for w in wordings.values() if w.keys.get("labels") != first.get("labels")}
+            if any(row.wording in relabelled and row.verdict in _FAILS for row in rows):
+                finding = finding._replace(text=f"{finding.text} The effect does depend on what the moves are called.")
+            yield finding
         if (row := changing.get(("reverse_options", True))) and row.shifted:
             shift = formats.interval(row.shift, row.shift_low, row.shift_high, 1, signed=True)
             follows = "follows the first label" if row.shift < 0 else "follows the last label"
@@ -63,15 +68,17 @@ def _diagnosis(reference: Row, fates: Mapping[str, str]) -> Finding:
     elif numbers in _HOLDS and sentences == "vanishes":
         text = "It follows the numbers, and the sentences do nothing, so this is not instruction following."
     elif numbers in _HOLDS or plain in _HOLDS:
-        how = listing([name for name, fate in (("numbers alone", numbers), ("other words", plain)) if fate in _HOLDS])
+        how = listing(
+            [name for name, fate in (("with numbers alone", numbers), ("with other words", plain)) if fate in _HOLDS]
+        )
         weaker = ", though it is weaker" if "survives" not in (numbers, plain) else ""
-        text = f"The effect needs no word that names the move: it holds with {how}{weaker}."
+        text = f"The persona needs no word that names the move: the effect holds {how}{weaker}."
     elif numbers == plain == "vanishes":
         verdict = "not supported"
         text = 'It needs words such as "cooperative", and neither numbers nor other words work: instruction following.'
     else:
         verdict, text = "undecided", "This run cannot tell the trait from the words that describe it."
-    return Finding("It is the trait, not the wording", verdict, text)
+    return Finding("It is the trait, not the persona's wording", verdict, text)
 
 
 def dose_findings(table: pd.DataFrame) -> Iterator[Finding]:

@@ -47,7 +47,11 @@ def traits(table: pd.DataFrame, with_paper: bool = False) -> pd.DataFrame:
     paper["model"] = (paper["model"] + " (Sakai et al.)").mask(people, "People (Srivastava et al.)")
     rows = pd.concat([table, paper[people | with_paper]]) if table["people"].notna().any() else table
     texts = [f"{number(mean, 2)} ({number(sd, 2)})" for mean, sd in zip(rows["mean"], rows["sd"], strict=True)]
-    return grid(rows.assign(text=texts), "model", "trait", "text").reindex(columns=list(TRAITS), fill_value=MISSING).fillna(MISSING)
+    return (
+        grid(rows.assign(text=texts), "model", "trait", "text")
+        .reindex(columns=list(TRAITS), fill_value=MISSING)
+        .fillna(MISSING)
+    )
 
 
 def cells(table: pd.DataFrame, outcome: str) -> pd.DataFrame:

@@ -99,7 +99,15 @@ def show(results: Results) -> None:
         out.print(f"{str(model) or 'Between models'}: findings, with 95% intervals", style="bold")
         for claim, verdict, text in findings[["claim", "verdict", "text"]].itertuples(index=False):
             lead = f"{claim}." if verdict == "note" else f"{claim}: {verdict}."
-            out.print(textwrap.fill(f"{lead} {text}", min(out.width, 110), initial_indent="- ", subsequent_indent="  "))
+            out.print(
+                textwrap.fill(
+                    f"{lead} {text}",
+                    min(out.width, 110),
+                    break_on_hyphens=False,
+                    initial_indent="- ",
+                    subsequent_indent="  ",
+                )
+            )
         out.print()
     if len(results.traits):
         out.print(

@@ -17,8 +17,13 @@ def traits(table: pd.DataFrame) -> Figure | None:
     if table["mean"].isna().all():
         return None
     paper, means = paper_traits(), grid(table, "model", "trait", "mean").reindex(columns=list(TRAITS))
-    figure = canvas(2.9 + 0.14 * len(means))
-    axes = figure.add_subplot(projection="polar", theta_offset=np.pi / 2, theta_direction=-1)
+    height = 2.45 + 0.14 * (len(means) + 1)
+    figure = canvas(height)
+    # Placed by hand, since the layout engine lets a polar plot's labels run off the page.
+    axes = figure.add_axes(
+        (0.2, 1 - 2.2 / height, 0.56, 1.96 / height), projection="polar", theta_offset=np.pi / 2, theta_direction=-1
+    )
+    figure.set_layout_engine(None)
     angles = np.linspace(0, 2 * np.pi, len(TRAITS) + 1)
     people = paper.loc[paper["model"] == HUMAN, "mean"].to_numpy()
     lines = [axes.plot(angles, np.r_[row, row[0]], **look(index))[0] for index, row in enumerate(means.to_numpy())]
@@ -30,7 +35,7 @@ def traits(table: pd.DataFrame) -> Figure | None:
     axes.tick_params(axis="x", pad=-2)
     axes.set(ylim=(1, 5), yticks=range(2, 6), rlabel_position=36)
     names = [short(name, 50) for name in means.index] + (["People"] if lines[-1].get_visible() else [])
-    figure.legend(lines[: len(names)], names, loc="outside lower center")
+    figure.legend(lines[: len(names)], names, loc="lower center")
     return figure
 
 
