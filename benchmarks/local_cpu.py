@@ -18,7 +18,8 @@ SMALL, LARGE = "HuggingFaceTB/SmolLM2-360M-Instruct", "HuggingFaceTB/SmolLM3-3B"
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--gguf", help=f"{SMALL} as an unquantised GGUF file, for a llama-server on the PATH")
-parser.add_argument("--llama-trials", type=int, default=10, help="its time a distinct prompt is scaled up")
+parser.add_argument("--llama-trials", type=int, default=2, help="its time a distinct prompt is scaled up")
+parser.add_argument("--only", choices=["others", "matmul"])
 options = parser.parse_args()
 
 
@@ -60,7 +61,7 @@ def against_others():
 
 def share_of_matmul_rate():
     before = matmul_rate(torch.device("cpu"))
-    seconds, _, model, passes = play({"name": f"hf/{LARGE}", "device": "cpu"}, trials=10, game={"rounds": 5})
+    seconds, _, model, passes = play({"name": f"hf/{LARGE}", "device": "cpu"}, trials=10, game={"rounds": 4})
     peak, config = max(before, matmul_rate(model.device)), model.checkpoint.config
     rate = 2 * (model.size.parameters - config.vocab_size * config.hidden_size) * passes.computed / seconds
     print(
@@ -69,5 +70,7 @@ def share_of_matmul_rate():
     )
 
 
-against_others()
-share_of_matmul_rate()
+if options.only != "matmul":
+    against_others()
+if options.only != "others":
+    share_of_matmul_rate()
