@@ -69,8 +69,8 @@ class _Bundle:
                 torch.where(visible, 0, -torch.inf).to(query.dtype).repeat(1, group, 1)[:, None]
             )
         queued = queued.permute(0, 2, 3, 1, 4).flatten(2, 3)
-        mixed: Tensor = scaled_dot_product_attention(queued, key, value, self._masks[window, group], scale=scale)
-        return mixed.unflatten(2, (group, length)).permute(0, 3, 1, 2, 4).reshape(blocks * length, query.shape[1], -1)
+        mixed = scaled_dot_product_attention(queued, key, value, self._masks[window, group], scale=scale)
+        return torch.unflatten(mixed, 2, (group, length)).permute(0, 3, 1, 2, 4).flatten(2, 3).flatten(0, 1)
 
 
 class _Row:
