@@ -9,7 +9,7 @@ from servers import llama_server
 
 @pytest.mark.skipif("DEMEANOR_GGUF" not in os.environ, reason="DEMEANOR_GGUF is not set")
 def test_first_moves_match_the_same_checkpoint_under_hf(tmp_path):
-    # Defect has about 4% here, which the server's default min_p would erase.
+    # Defect has about 1% here, which the server's default min_p would erase.
     keys = PROFILE | {"conditions": ["A-1"], "opponents": ["ALLC"], "game.rounds": 1, "trials": 600}
     with llama_server(os.environ["DEMEANOR_GGUF"]) as url:
         served = run({"name": "llamacpp/model", "base_url": url}, tmp_path, **keys)
