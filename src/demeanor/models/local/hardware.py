@@ -1,6 +1,9 @@
 """Fitting a checkpoint to the machine: its device, its precision and its memory."""
 
+import ctypes
+import platform
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +19,8 @@ from demeanor.errors import DemeanorError, InputError
 TILE = 2**22
 """Weights widened at a time on a CPU: 16 MB, which stays in the cache."""
 HEADROOM = 2**30
+TORCH_THREAD = ThreadPoolExecutor(1, "torch")
+"""Each thread that calls torch gets OpenMP threads of its own, and a second set slows the first by a twelfth."""
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -37,12 +42,20 @@ def free_memory(device: torch.device) -> int:
     return free
 
 
-def matmul(inputs: Tensor, weight: Tensor) -> Tensor:
-    """`inputs @ weight.T`. On AMD processors oneDNN is twice as fast as the BLAS that torch calls by default."""
-    if inputs.device.type == "cpu" and _ONEDNN:
-        product: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, weight, None, "none", [], "")
+def keep_freed_memory() -> None:
+    """Every layer frees tens of megabytes. Having glibc fetch them anew each time takes a tenth of a pass."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, top_pad, mmap_threshold = -1, -2, -3  # see mallopt(3)
+        for option, size in ((trim_threshold, 2**28), (top_pad, 2**26), (mmap_threshold, 2**25)):
+            ctypes.CDLL(None).mallopt(option, size)
+
+
+def matmul(left: Tensor, right: Tensor) -> Tensor:
+    """`left @ right.T`. On AMD processors oneDNN is twice as fast as the BLAS that torch calls by default."""
+    if left.device.type == "cpu" and _ONEDNN:
+        product: Tensor = torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
         return product
-    return inputs @ weight.T
+    return left @ right.T
 
 
 _ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
@@ -51,13 +64,14 @@ _ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_ca
 def matmul_rate(device: torch.device) -> float:
     """The machine's floating-point operations a second, at the best of a few large products."""
     size, dtype = (1536, torch.float32) if device.type == "cpu" else (8192, torch.bfloat16)
-    square = torch.ones(size, size, dtype=dtype, device=device)
-    times = []
-    for _ in range(6):
+
+    def seconds(_: int) -> float:
+        square = torch.ones(size, size, dtype=dtype, device=device)
         start = time.perf_counter()
         matmul(square, square)[0, 0].item()
-        times.append(time.perf_counter() - start)
-    return 2 * size**3 / min(times)
+        return time.perf_counter() - start
+
+    return 2 * size**3 / min(TORCH_THREAD.map(seconds, range(6)))
 
 
 class Widened(nn.Module):
@@ -68,14 +82,16 @@ class Widened(nn.Module):
         self.weight, self.bias, self._buffer = linear.weight, linear.bias, buffer
 
     def forward(self, inputs: Tensor) -> Tensor:
-        rows = inputs.reshape(-1, inputs.shape[-1]).float().contiguous()
-        if self.weight.dtype == torch.float32:
-            product = matmul(rows, self.weight)
-        else:
-            tiles = self.weight.split(len(self._buffer) // rows.shape[1] // 64 * 64 or 1)
-            parts = [matmul(rows, self._buffer[: tile.numel()].view(tile.shape).copy_(tile)) for tile in tiles]
-            product = parts[0] if len(parts) == 1 else torch.cat(parts, dim=1)
+        rows = inputs.reshape(-1, inputs.shape[-1]).float()
+        size = len(self._buffer) // rows.shape[1] // 64 * 64 or 1
+        if rows.device.type == "cpu" and _ONEDNN:  # it rearranges its right-hand side, which all tiles can then share
+            rows = torch.ops.mkldnn._reorder_linear_weight(rows, size)
+        parts = [matmul(self._widen(tile), rows) for tile in self.weight.split(size)]
+        product = (parts[0] if len(parts) == 1 else torch.cat(parts)).T
         return (product if self.bias is None else product + self.bias).view(*inputs.shape[:-1], -1)
+
+    def _widen(self, tile: Tensor) -> Tensor:
+        return tile if tile.dtype == torch.float32 else self._buffer[: tile.numel()].view(tile.shape).copy_(tile)
 
 
 @dataclass(frozen=True)
@@ -120,7 +136,9 @@ def load_network(folder: str, device: torch.device) -> Any:
         raise InputError(
             f"The checkpoint lacks weights such as {min(report['missing_keys'])}, so they would be random."
         )
-    return prepare(network, device)
+    network = prepare(network, device)
+    keep_freed_memory()
+    return network
 
 
 def prepare(network: Any, device: torch.device) -> Any:

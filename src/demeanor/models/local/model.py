@@ -82,10 +82,11 @@ class LocalModel:
         """The work runs in a thread, so that hosted models in the same study keep going."""
         self._cancelled.clear()
         try:
-            passes = await asyncio.to_thread(self.load)
+            loop = asyncio.get_running_loop()
+            passes = await loop.run_in_executor(hardware.TORCH_THREAD, self.load)
             steps = Search(self.checkpoint, passes, self._ends, splitter).steps(asks)
             advance = torch.inference_mode()(lambda: next(steps, None))
-            while step := await asyncio.to_thread(advance):
+            while step := await loop.run_in_executor(hardware.TORCH_THREAD, advance):
                 yield step
         except asyncio.CancelledError:
             self._cancelled.set()
