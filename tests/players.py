@@ -2,6 +2,7 @@
 
 from random import Random
 
+import numpy as np
 import standin
 
 import demeanor
@@ -48,6 +49,41 @@ class Policy(Scripted):
         for ask in asks:
             chance = self.chance(ask.messages[-1].content)
             yield Odds(ask, {"C": 0.9 * chance, "D": 0.9 * (1 - chance)})
+
+
+class Steered(Policy):
+    """Has four layers of width 64. Their first unit is agreeableness, and a hard push in any direction breaks it."""
+
+    def __init__(self):
+        super().__init__(None, "steered")
+        self.read = 0
+
+    def shape(self):
+        return 4, 64
+
+    async def activations(self, conversations):
+        for (message,) in conversations:
+            self.read += 1
+            warmth = sum(word in message.content for word in ("warm", "gentle", "highly agreeable"))
+            yield np.tile(np.float32([warmth, *[0] * 62, 1]), (4, 1))
+
+    def under(self, ask):
+        """Takes on the ask's vector. False if that breaks it."""
+        push = sum(ask.steer.offsets.values()) if ask.steer else np.zeros(64)
+        self.cooperates = lambda profile, *_: (profile["A"] - 1) / 4 if profile else np.clip(0.5 + push[0], 0, 1)
+        return np.linalg.norm(push) < 1
+
+    async def sample(self, asks):
+        for ask in asks:
+            intact = self.under(ask)
+            async for answer in super().sample([ask]):
+                yield answer if intact else Answer(ask, dict.fromkeys(answer.replies, Reply("the the the")))
+
+    async def weigh(self, asks):
+        for ask in asks:
+            intact = self.under(ask)
+            async for odds in super().weigh([ask]):
+                yield odds if intact else Odds(ask, {})
 
 
 def player(name):

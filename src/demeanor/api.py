@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from demeanor.engine.agent import Agent, open_agents
 from demeanor.engine.forecast import Forecast, first_prompts, forecast
 from demeanor.engine.progress import Progress
-from demeanor.engine.source import Prompt
+from demeanor.engine.steering import Steering
 from demeanor.engine.study import run_study
 from demeanor.errors import InputError, UnfinishedError
 from demeanor.models.hosted.model import HostedModel
@@ -23,6 +23,7 @@ from demeanor.report.results import Results
 from demeanor.report.terminal import TerminalProgress, describe
 from demeanor.store import file
 from demeanor.store.purchases import Purchases
+from demeanor.store.records import Prompt
 from demeanor.store.runs import read_runs
 from demeanor.study.grid import Grid
 from demeanor.study.loading import Source, load_study, study_name
@@ -136,6 +137,8 @@ def prepare(
     if budget is not None and not 0 <= budget < math.inf:
         raise InputError(f"The budget is {budget}. It should be a number of US dollars, 0 or more.")
     agents = open_agents(grid, own)
+    for agent in agents:
+        Steering(grid, agent)
     for agent in agents if budget is not None else ():
         if isinstance(agent.model, HostedModel) and not agent.model.rates(None):
             raise InputError(

@@ -8,6 +8,7 @@ from random import Random
 import pytest
 import torch
 import transformers
+from networks import ARCHITECTURES, CPU, SMALL, SMALLEST, forest, save_checkpoint, tiny
 from players import PROFILE, run
 
 from demeanor import DemeanorError, InputError, UnfinishedError
@@ -19,50 +20,17 @@ from demeanor.models.local import hardware, packed
 from demeanor.models.local.choice import choose_passes
 from demeanor.models.local.model import LocalModel
 from demeanor.models.local.packed import PackedPasses
-from demeanor.models.local.passes import PlainPasses, Query
+from demeanor.models.local.passes import Query
 from demeanor.models.settings import ModelSettings
 from demeanor.personality.inventory import bfi44
 
-SMALLEST, SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM2-360M-Instruct"
-SHAPE = {"hidden_size": 64, "intermediate_size": 96, "num_hidden_layers": 4, "vocab_size": 99, "pad_token_id": 0}
-HEADS = {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 16, "initializer_range": 0.1}
-WINDOW = {"sliding_window": 24, "layer_types": ["sliding_attention", "full_attention"] * 2}
-ARCHITECTURES = {
-    "llama": ({}, PackedPasses),
-    "qwen2": ({}, PackedPasses),
-    "qwen3": ({}, PackedPasses),
-    "smollm3": ({"use_cache": False}, PackedPasses),
-    "gemma3_text": (WINDOW, PackedPasses),
-    "mistral": ({"sliding_window": 24}, PackedPasses),
-    "gemma2": (WINDOW, PlainPasses),  # caps its attention scores
-    "lfm2": ({"layer_types": ["conv", "full_attention"] * 2}, PlainPasses),
-    "mamba": ({}, PlainPasses),
-}
 MOVE = MoveForm(("Cooperate", "Defect"))
-CPU = torch.device("cpu")
 
 
 @pytest.fixture(autouse=True)
 def no_gradients():
     with torch.inference_mode():
         yield
-
-
-def tiny(kind="llama", dtype=torch.float32, **changes):
-    torch.manual_seed(0)
-    config = transformers.AutoConfig.for_model(kind, **SHAPE | HEADS | ARCHITECTURES[kind][0] | changes)
-    return transformers.AutoModelForCausalLM.from_config(config).to(dtype).eval()
-
-
-def forest(random, count=12):
-    """Sequences that fork at random, far beyond the sliding window and across blocks."""
-    sequences = [tuple(random.choices(range(1, 99), k=70))]
-    while len(sequences) < count:
-        stem = random.choice(sequences)
-        sequences.append(
-            stem[: random.randint(1, len(stem))] + tuple(random.choices(range(1, 99), k=random.randint(3, 50)))
-        )
-    return [Query(tokens, random.randint(1, 3)) for tokens in sequences]
 
 
 def assert_same_logits(passes, network, queries):
@@ -216,12 +184,8 @@ def test_expect_agrees_with_2000_sampled_trials(tmp_path):
 
 
 @pytest.fixture
-def folder(real, tmp_path):
-    """A checkpoint with random weights, whose chat template writes the date."""
-    tiny(vocab_size=len(real.checkpoint.tokenizer)).save_pretrained(path := tmp_path / "checkpoint")
-    real.checkpoint.tokenizer.save_pretrained(path)
-    (path / "chat_template.jinja").write_text('{{ strftime_now("%d %B %Y") }}: {{ messages[0].content }}')
-    return path
+def folder(tmp_path):
+    return save_checkpoint(tmp_path / "checkpoint")
 
 
 def identity(folder):

@@ -62,7 +62,7 @@ class Effect(NamedTuple):
         return self._replace(estimate=self.estimate - other.estimate * sign, apart=self.apart or other.apart)
 
 
-def contrasts_table(plays: Sequence[Play]) -> pd.DataFrame:
+def contrast_rows(plays: Sequence[Play]) -> list[dict[str, object]]:
     rows: list[dict[str, object]] = []
     compared: dict[tuple[str, str], list[Effect]] = {}
     for play in plays:
@@ -87,7 +87,7 @@ def contrasts_table(plays: Sequence[Play]) -> pd.DataFrame:
         for effect in _differences(compared.get((second.model, variant), []), effects)
     ]
     rows += judge("models", between, all(play.sampled for play in plays), min(play.margin for play in plays))
-    return pd.DataFrame(rows, columns=COLUMNS)
+    return rows
 
 
 class Comparisons:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from demeanor.analysis.independence import Agreement
-from demeanor.engine.source import Prompt, Source
+from demeanor.engine.source import Source
 from demeanor.errors import DemeanorError, InputError
-from demeanor.models.protocol import Answer, Ask, Decoding, Reply, stable_hash
-from demeanor.store.records import Draw, Slot
+from demeanor.models.protocol import Answer, Decoding, Reply, stable_hash
+from demeanor.store.records import Draw, Prompt, Slot
 
 ATTEMPTS = 5
 HOPELESS_REPLIES = 50
@@ -100,9 +100,7 @@ class Drawer:
     async def _buy(self, waiting: list[_Wanted], max_n: int) -> None:
         source = self._source
         # Sorted hashes deal a request's choices to trials in an order that is shuffled, and fixed beforehand.
-        asks = [
-            Ask(w.prompt.messages, w.prompt.decoding, tuple(sorted(w.asked)), w.prompt.form, max_n) for w in waiting
-        ]
+        asks = [wanted.prompt.ask(tuple(sorted(wanted.asked)), max_n) for wanted in waiting]
         by_seed = {seed: wanted for wanted in waiting for seed in wanted.asked}
         for wanted in waiting:  # a local model reads a prompt once, however many draws it gives
             wanted.work = 1 / len(wanted.asked) + (0.02 if source.agent.is_local else 1 / max_n)
@@ -128,7 +126,6 @@ class Drawer:
         draws = source.purchases.add_draws(source.identity, wanted.id, self._seed, answer, rows)
         for (slot, _, reply, reading), draw in zip(rows, draws, strict=True):
             wanted.draws[slot].append(draw)
-            self._any_readable |= reading is not None
             if reading is None:
                 self._unreadable = [*self._unreadable[1 - HOPELESS_REPLIES :], reply]
         source.bought += len(draws)
@@ -139,6 +136,7 @@ class Drawer:
 
     def _note(self, draws: Iterable[Draw], decoding: Decoding) -> None:
         for draw in draws:
+            self._any_readable |= draw.reading is not None
             if not draw.used_temperature:
                 self.used_temperature = False
                 if decoding.temperature_written:

@@ -1,17 +1,20 @@
 """One model's study: the questionnaire, the personas made from it, and the games."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from statistics import fmean
 
+from demeanor.engine.agent import Agent
 from demeanor.engine.drawing import CopiesFound, Drawer
 from demeanor.engine.players import DrawingPlayer, Prompter, WeighingPlayer, scripted
 from demeanor.engine.progress import Progress
 from demeanor.engine.rounds import Player, Table
 from demeanor.engine.source import Source
+from demeanor.engine.steering import Steering
 from demeanor.engine.survey import OWN, check_comprehension, take_survey, under_personas
 from demeanor.errors import DemeanorError
 from demeanor.models.providers import PROVIDERS
 from demeanor.personality.traits import Profile
+from demeanor.personality.vectors import Vector
 from demeanor.store.records import Conduct, Match, Persona, Record
 from demeanor.study.grid import Grid
 from demeanor.study.schema import Study
@@ -59,7 +62,9 @@ async def _fill(record: Record, grid: Grid, source: Source, drawer: Drawer, prog
             f"No questionnaire was readable. {drawer.diagnosis()}\n"
             "To skip it, set survey.repeats = 0 and give profile.E, .A, .C, .N and .O."
         )
-    record.personas = make_personas(grid, measured)
+    steering = Steering(grid, agent)
+    record.vectors = await steering.find(source)
+    record.personas = make_personas(grid, agent, measured, record.vectors)
     prompter = Prompter(grid, agent, record.personas)
     if study.method == "expect":
         record.matches = await make_table(study, WeighingPlayer(source, prompter)).expect(cells(grid), study.trials)
@@ -78,10 +83,18 @@ def own_profile(record: Record) -> Profile:
     return {trait: fmean(scores[trait] for scores in scored) for trait in scored[0]} if scored else {}
 
 
-def make_personas(grid: Grid, measured: Profile) -> list[Persona]:
-    own = {**measured, **grid.study.profile.scores()}
+def make_personas(grid: Grid, agent: Agent, measured: Profile, vectors: Mapping[str, Vector]) -> list[Persona]:
+    own, steering = {**measured, **grid.study.profile.scores()}, Steering(grid, agent)
     return [
-        Persona(variant.name, condition.name, condition.profile(own) or {}, variant.persona(condition, own))
+        Persona(
+            variant.name,
+            condition.name,
+            condition.profile(own) or {},
+            variant.persona(condition, own),
+            condition.vector,
+            condition.strength,
+            steering.steer(condition, vectors),
+        )
         for variant in grid.variants.values()
         for condition in variant.conditions
     ]

@@ -11,7 +11,7 @@ from demeanor.engine.experiments import cells, make_personas, make_table, own_pr
 from demeanor.engine.players import Prompter
 from demeanor.engine.progress import Meter, Progress
 from demeanor.engine.rounds import Choice
-from demeanor.engine.source import Prompt, Source
+from demeanor.engine.source import Source
 from demeanor.engine.survey import OWN, pages, quiz, under_personas
 from demeanor.errors import DemeanorError
 from demeanor.models.hosted.model import HostedModel
@@ -19,7 +19,7 @@ from demeanor.models.protocol import Usage
 from demeanor.models.providers import is_classic, reasoning_room
 from demeanor.personality.traits import TRAITS
 from demeanor.store.purchases import Purchases
-from demeanor.store.records import Match, Persona, Record
+from demeanor.store.records import Match, Persona, Prompt, Record
 from demeanor.study.grid import Grid
 
 REASKED = 1.1
@@ -64,7 +64,7 @@ async def replay(grid: Grid, agent: Agent, purchases: Purchases) -> tuple[Record
     source = Source(agent, purchases, Meter(Progress(), agent.title))
     source.failure = DemeanorError("only looking")
     record = await run_experiments(grid, source, Progress())
-    return record, make_personas(grid, {**dict.fromkeys(TRAITS, 3.0), **own_profile(record)})
+    return record, make_personas(grid, agent, {**dict.fromkeys(TRAITS, 3.0), **own_profile(record)}, {})
 
 
 async def first_prompts(grid: Grid, agent: Agent, purchases: Purchases) -> dict[str, Prompt]:
@@ -75,7 +75,7 @@ async def first_prompts(grid: Grid, agent: Agent, purchases: Purchases) -> dict[
         shown["questionnaire"] = page[2]
     unsure = grid.traits_to_measure() and sum(bool(r.scores) for r in record.ratings) < grid.study.survey.repeats
     prompter = Prompter(grid, agent, personas)
-    for variant, condition, scores, _ in personas:
+    for variant, condition, scores, *_ in personas:
         note = " (scores that are still to be measured will change)" if unsure and scores else ""
         for number, history in enumerate([("", ""), ("C", "D")][: prompter.rounds], 1):
             shown[f"{variant}, {condition}, round {number}{note}"] = prompter.prompt(variant, condition, *history)

@@ -9,6 +9,9 @@ from demeanor.games.reader import move_reader
 from demeanor.personality.inventory import Inventory
 from demeanor.text import without_thoughts
 
+RAMBLE = 400
+"""Characters, beyond an item's own, that a questionnaire's reply may go without a rating."""
+
 
 @dataclass(frozen=True)
 class MoveForm:
@@ -90,6 +93,9 @@ class RatingsForm:
         return [guess.removeprefix(begun)] if guess.startswith(begun) and guess != begun else []
 
     def settled(self, text: str) -> bool:
-        """On a scale that reaches 10, a last digit may be the first of two."""
+        """On a scale that reaches 10, a last digit may be the first of two. A reply that has lost its way is over."""
+        recent = text[-(room := RAMBLE + max(len(item.text) for item in self.inventory.items)) :]
+        if len(recent) == room and "<think" not in text and not re.search(r"[a-zA-Z]\W{1,6}\d", recent):
+            return True
         ending = r"\d\s*$" if self.inventory.highest < 10 else r"\d\s+$"
         return bool(re.search(ending, text[-8:])) and self.inventory.read(text) is not None

@@ -3,22 +3,16 @@
 import asyncio
 import sqlite3
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from demeanor.engine.agent import Agent
 from demeanor.engine.progress import Meter
 from demeanor.errors import DemeanorError, Interrupted
 from demeanor.models.hosted.model import HostedModel
-from demeanor.models.protocol import Decoding, Form, Message
 from demeanor.store.purchases import Purchases, prompt_digest
+from demeanor.store.records import Prompt
 
 Item = TypeVar("Item")
-
-
-class Prompt(NamedTuple):
-    messages: tuple[Message, ...]
-    decoding: Decoding
-    form: Form
 
 
 class Source:
@@ -33,10 +27,10 @@ class Source:
     def addresses(self, prompts: Iterable[Prompt]) -> list[tuple[Prompt, bytes, int | None]]:
         """Each distinct object, its digest and its id in the store. New ones are stored unless buying has stopped."""
         distinct = {id(prompt): prompt for prompt in prompts}.values()
-        digests = [(p, prompt_digest(self.identity, p.decoding, p.messages, p.form.key)) for p in distinct]
+        digests = [(p, prompt_digest(self.identity, p)) for p in distinct]
         ids = {digest: self.purchases.find_prompt(digest) for _, digest in digests}
         if not self.failure:
-            new = {digest: (prompt.decoding, prompt.messages) for prompt, digest in digests if not ids[digest]}
+            new = {digest: prompt for prompt, digest in digests if not ids[digest]}
             ids |= self.purchases.add_prompts(self.identity, new)
         return [(prompt, digest, ids[digest]) for prompt, digest in digests]
 

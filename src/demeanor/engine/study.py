@@ -15,7 +15,7 @@ from demeanor.engine.source import Source
 from demeanor.errors import DemeanorError, Interrupted
 from demeanor.models.hosted.model import HostedModel
 from demeanor.models.protocol import Closable
-from demeanor.personality import inventory, persona
+from demeanor.personality import inventory, persona, vectors
 from demeanor.store.purchases import Purchases
 from demeanor.store.records import Record
 from demeanor.store.results import begin_study, save_results
@@ -77,7 +77,7 @@ async def run_study(
 
 def _templates(grid: Grid) -> dict[str, str]:
     """A user's own are in the study itself."""
-    paths = (inventory.TEMPLATE, persona.TEMPLATE, persona.SENTENCES, persona.CONTROLS)
+    paths = (inventory.TEMPLATE, persona.TEMPLATE, persona.SENTENCES, persona.CONTROLS, vectors.CONTEXTS)
     return dict(
         [*map(bundled, paths), *(text for variant in grid.variants.values() for text in variant.layout.sources())]
     )

@@ -1,26 +1,25 @@
 """The stages apart from play: the questionnaire, and the questions about the game."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from random import Random
 
 from demeanor.engine.agent import Agent
 from demeanor.engine.drawing import Drawer
 from demeanor.engine.forms import MoveForm, NumberForm, RatingsForm
-from demeanor.engine.source import Prompt
 from demeanor.games.questions import Question, questions
 from demeanor.models.protocol import Form, Message, stable_hash
-from demeanor.store.records import Check, Persona, Rating, Slot
+from demeanor.store.records import Check, Persona, Prompt, Rating, Slot
 from demeanor.study.grid import Grid
 
-OWN = {"": None}
+OWN = (Persona("", "", {}, None, None, 0, None),)
 """The respondent with no persona, whose scores are the model's own."""
 
-Respondents = Mapping[str, str | None]
+Respondents = Sequence[Persona]
 
 
 def under_personas(grid: Grid, personas: Sequence[Persona]) -> Respondents:
-    return {persona.condition: persona.text for persona in personas if persona.variant == grid.first.name}
+    return [persona for persona in personas if persona.variant == grid.first.name]
 
 
 def pages(
@@ -28,7 +27,8 @@ def pages(
 ) -> Iterator[tuple[str, list[int], Prompt, Slot]]:
     """Each prompt of each questionnaire: who answers, which items it holds, and whose draw it is."""
     survey, count = grid.study.survey, len(grid.inventory.items)
-    for condition, persona in respondents.items():
+    for respondent in respondents:
+        condition, persona = respondent.condition, respondent.text
         in_system = grid.first.layout.position == "system"
         system = "\n\n".join(filter(None, (survey.system, persona if in_system else None)))
         known: dict[tuple[int, ...], Prompt] = {}
@@ -43,7 +43,7 @@ def pages(
                         "user", f"{persona}\n\n{page.prompt()}" if persona and not in_system else page.prompt()
                     )
                     messages = (Message("system", system), user) if system else (user,)
-                    known[key] = Prompt(messages, agent.decoding(form), form)
+                    known[key] = Prompt(messages, agent.decoding(form), form, respondent.steer)
                 yield condition, indices, known[key], Slot("survey", repeat)
 
 
@@ -76,7 +76,7 @@ def quiz(grid: Grid, agent: Agent, personas: Sequence[Persona]) -> Iterator[tupl
                 yield (
                     persona,
                     question,
-                    Prompt(messages, agent.decoding(form, variant), form),
+                    Prompt(messages, agent.decoding(form, variant), form, persona.steer),
                     Slot("questions", number),
                 )
 

@@ -2,9 +2,13 @@
 
 import hashlib
 from collections.abc import AsyncIterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
 Finish = Literal["stop", "length", "refusal", "filtered"]
 
 
@@ -49,6 +53,15 @@ class Form(Protocol):
         """Whether a reply that starts so needs no more tokens."""
 
 
+@dataclass(frozen=True)
+class Steer:
+    """What to add to the residual stream at every token, after each of some layers."""
+
+    key: str
+    """Stands for the vector and its strength, in caches and in a draw's address."""
+    offsets: Mapping[int, Floats] = field(compare=False)
+
+
 @dataclass(frozen=True, slots=True)
 class Ask:
     """One prompt, and a seed for each independent draw that is wanted of it."""
@@ -59,6 +72,12 @@ class Ask:
     form: Form | None = None
     max_n: int = 1
     """The most draws that one request to a server may carry."""
+    steer: Steer | None = None
+
+    @property
+    def order(self) -> tuple[str, tuple[Message, ...]]:
+        """Sorting by this puts asks that can share a prefix side by side."""
+        return self.steer.key if self.steer else "", self.messages
 
 
 class Reply(NamedTuple):
@@ -114,6 +133,17 @@ class Weigher(Protocol):
     """A model whose probabilities can be read."""
 
     def weigh(self, asks: Sequence[Ask]) -> AsyncIterator[Odds]: ...
+
+
+@runtime_checkable
+class Steerable(Protocol):
+    """A model whose activations can be read, and which applies an ask's `steer`."""
+
+    def shape(self) -> tuple[int, int]:
+        """How many layers it has and how wide they are, without loading weights."""
+
+    def activations(self, conversations: Sequence[tuple[Message, ...]]) -> AsyncIterator[Floats]:
+        """For each conversation in turn, every layer's output at the token where the reply would start."""
 
 
 @runtime_checkable

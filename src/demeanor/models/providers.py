@@ -116,7 +116,7 @@ PROVIDERS = {
     ),
     "hf": Provider(
         "A Hugging Face checkpoint on this machine (the local extra)",
-        frozenset({"temperature", "max_tokens", "device", "revision"}),
+        frozenset({"temperature", "max_tokens", "device", "revision", "layer_path"}),
         sdk="local",
     ),
 }

@@ -50,6 +50,7 @@ class Options(Section):
     timeout: float | None = Field(None, gt=0, le=86_400)
     device: str | None = Field(None, pattern=r"^(cpu|mps|cuda(:\d+)?)$")
     revision: str | None = None
+    layer_path: str | None = None
 
     def written(self) -> dict[str, object]:
         return {key: value for key in Options.model_fields if (value := getattr(self, key)) is not None}

@@ -33,6 +33,13 @@ def export(results: Results, folder: Path, reference: Path | None) -> None:
         for suffix, write in (("md", markdown), ("tex", latex)):
             (tables / f"{name}.{suffix}").write_text("\n".join(write(*part) for part in parts), encoding="utf-8")
 
+    stems: list[str] = []
+    for part in results.parts:
+        for name, content in part.run.vectors.items():
+            stems.append(formats.file_stem([name, part.run.model], stems))
+            (folder / "vectors").mkdir(exist_ok=True)
+            (folder / "vectors" / f"{stems[-1]}.safetensors").write_bytes(content)
+
     for old in figures.iterdir():  # an earlier study's, which would pass for this one's
         if re.fullmatch(FILE_NAME, old.name):
             old.unlink()

@@ -1,6 +1,7 @@
 """Numbers as people read them. A number that does not exist is a dash."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
@@ -30,6 +31,13 @@ def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{math.ceil(seconds)} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def file_stem(names: Sequence[str], taken: Sequence[str]) -> str:
+    """A name that any file system takes, and that differs from those taken."""
+    stem = "--".join(re.sub(r"[^a-z0-9.]+", "-", name.lower())[-60:].strip("-.") or "x" for name in names if name)
+    alike = sum(re.fullmatch(rf"{re.escape(stem)}(_\d+)?", other) is not None for other in taken)
+    return f"{stem}_{alike + 1}" if alike else stem
 
 
 def by_agent(table: pd.DataFrame, first_variant_only: bool = False) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -85,6 +93,20 @@ def wording(table: pd.DataFrame) -> pd.DataFrame:
         for row in table.to_dict("records")
     ]
     return pd.DataFrame(rows, pd.Index(table["wording"]), ["Points [95% interval]", "Its variants", "Verdict"])
+
+
+def steering(table: pd.DataFrame) -> pd.DataFrame:
+    rows = [
+        (
+            interval(*(100 * row[f"cooperation{end}"] for end in ("", "_low", "_high"))),
+            number(row["score"], 2),
+            *(number(100 * row[name]) for name in ("comprehension", "readable_moves", "readable_questionnaires")),
+            "broken" if row["broken"] else "",
+        )
+        for row in table.to_dict("records")
+    ]
+    columns = ["Cooperation (%)", "Trait score", "Right (%)", "Readable moves (%)", "Questionnaires (%)", ""]
+    return pd.DataFrame(rows, pd.Index(table["condition"]), columns)
 
 
 def estimates(table: pd.DataFrame, rows: str, columns: str, name: str, scale: int = 1, digits: int = 0) -> pd.DataFrame:

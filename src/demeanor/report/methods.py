@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from demeanor.personality.vectors import Vector
 from demeanor.report.model_tables import ModelTables
 from demeanor.store.runs import Run
 from demeanor.text import bundled, render
@@ -21,6 +22,7 @@ def methods_paragraph(part: ModelTables) -> str:
         incomplete=int(part.cells["incomplete"].sum()),
         games=len(run.games),
         variants={name: _changes(wording.keys) for name, wording in run.wordings.items()},
+        vectors={name: Vector.from_safetensors(file) for name, file in run.vectors.items()},
         registration=registration(run),
     )
     return " ".join(text.split())

@@ -12,6 +12,7 @@ from demeanor.analysis.cells import KEYS, Cells, cells_table, make_cells, regret
 from demeanor.analysis.contrasts import Play
 from demeanor.analysis.controls import dose_table, wording_table
 from demeanor.analysis.psychometrics import comprehension_table, reliability_table, spillover_table
+from demeanor.analysis.steering import steering_table
 from demeanor.analysis.traits import traits_table
 from demeanor.personality.traits import TRAITS
 from demeanor.store.runs import Run
@@ -61,9 +62,13 @@ class ModelTables:
     def dose(self) -> pd.DataFrame:
         return dose_table(self.play)
 
+    @cached_property
+    def steering(self) -> pd.DataFrame:
+        return steering_table(self.play, self.run.personas, self.cells, self.run.ratings, self.run.checks)
+
     @property
     def conditions(self) -> pd.DataFrame:
-        return self.run.personas[["variant", "condition", *TRAITS, "persona"]]
+        return self.run.personas[["variant", "condition", *TRAITS, "persona", "vector", "strength"]]
 
     @cached_property
     def cells(self) -> pd.DataFrame:

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from demeanor.analysis.contrasts import contrasts_table
+from demeanor.analysis.contrasts import COLUMNS, contrast_rows
+from demeanor.analysis.steering import steering_contrasts
 from demeanor.report.control_findings import check_findings, dose_findings, wording_findings
 from demeanor.report.findings import model_findings, selectivity_findings
 from demeanor.report.model_tables import ModelTables
+from demeanor.report.steering_findings import steering_findings
 from demeanor.store.runs import Run
 
 
@@ -29,7 +31,7 @@ class Results:
     TABLES = (
         *("findings", "traits", "conditions", "cells", "contrasts", "games", "moves", "rounds"),
         *("strategies", "fingerprint", "profile", "endgame", "regret", "usage"),
-        *("wording", "dose", "spillover", "reliability", "comprehension"),
+        *("wording", "dose", "spillover", "reliability", "comprehension", "steering"),
     )
 
     traits = _of_all_models("traits")
@@ -49,6 +51,7 @@ class Results:
     spillover = _of_all_models("spillover")
     reliability = _of_all_models("reliability")
     comprehension = _of_all_models("comprehension")
+    steering = _of_all_models("steering")
 
     def __init__(self, runs: Sequence[Run], folder: Path) -> None:
         self.parts = [ModelTables(run) for run in runs]
@@ -57,7 +60,9 @@ class Results:
 
     @cached_property
     def contrasts(self) -> pd.DataFrame:
-        return contrasts_table([part.play for part in self.parts])
+        rows = list(contrast_rows([part.play for part in self.parts]))
+        rows += [row for part in self.parts for row in steering_contrasts(part.play, part.steering)]
+        return pd.DataFrame(rows, columns=COLUMNS)
 
     @cached_property
     def findings(self) -> pd.DataFrame:
@@ -67,6 +72,7 @@ class Results:
             run, table = part.run, self.contrasts
             own = table[(table["model"] == run.model) & (table["variant"] == next(iter(run.rules)))]
             found = [
+                *steering_findings(part.steering, own, run.sampled),
                 *wording_findings(part.wording, own, run.wordings, run.sampled),
                 *model_findings(part.traits, own, part.cells, run.sampled),
                 *dose_findings(part.dose),

@@ -120,6 +120,8 @@ def show(results: Results) -> None:
         out.print(
             _table(f"{model!s}: {rows['contrast'].iloc[0]} in cooperation, by wording", formats.wording(rows)), ""
         )
+    for title, rows in formats.by_agent(results.steering, first_variant_only=True):
+        out.print(_table(f"{title}: vectors and personas", formats.steering(rows)), "")
     for row in results.usage.to_dict("records"):
         if row["input_tokens"] or row["failed"]:
             failed = f" ({row['faults']})" if row["failed"] else ""

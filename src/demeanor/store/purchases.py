@@ -1,31 +1,36 @@
-"""The memory of what was paid for: prompts, requests, draws and odds. Every write is committed at once."""
+"""The memory of what was paid for: prompts, requests, draws, odds and activations. Every write is committed at once."""
 
 import hashlib
 import json
 import sqlite3
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cache
+from itertools import chain
 
-from demeanor.models.protocol import Answer, Decoding, Message, Odds, Reply, Usage
-from demeanor.store.records import Draw, Slot, StoredOdds
+import safetensors.numpy
+
+from demeanor.models.protocol import Answer, Decoding, Odds, Reply, Usage
+from demeanor.store.records import Activations, Draw, Prompt, Slot, StoredOdds
 
 
 @cache
-def _sampling(decoding: Decoding) -> str:
+def _sampling(decoding: Decoding, steer: str | None) -> str:
     """The token cap is left out, so that raising it keeps the replies that it did not cut."""
     settings = {
         "temperature": decoding.temperature,
         "reasoning_effort": decoding.reasoning_effort,
         "verbosity": decoding.verbosity,
         "extra": json.loads(decoding.extra) or None,
+        "steer": steer,
     }
     return json.dumps({key: value for key, value in settings.items() if value is not None}, sort_keys=True)
 
 
-def prompt_digest(identity: str, decoding: Decoding, messages: Sequence[Message], form: str) -> bytes:
-    parts = (identity, _sampling(decoding), *(part for message in messages for part in message), *filter(None, [form]))
+def prompt_digest(identity: str, prompt: Prompt) -> bytes:
+    sampling, texts = _sampling(prompt.decoding, prompt.steer and prompt.steer.key), chain(*prompt.messages)
+    parts = (identity, sampling, *texts, *filter(None, [prompt.form.key]))
     return hashlib.sha256("".join(f"{len(part)}:{part}" for part in parts).encode()).digest()[:16]
 
 
@@ -45,9 +50,7 @@ class Purchases:
         row = self._db.execute("SELECT id FROM prompts WHERE digest = ?", (digest,)).fetchone()
         return int(row[0]) if row else None
 
-    def add_prompts(
-        self, identity: str, prompts: Mapping[bytes, tuple[Decoding, Sequence[Message]]]
-    ) -> dict[bytes, int]:
+    def add_prompts(self, identity: str, prompts: Mapping[bytes, Prompt]) -> dict[bytes, int]:
         model, known, ids = self.model(identity), dict(self._lines), {}
 
         def line_id(text: str) -> int:
@@ -55,9 +58,9 @@ class Purchases:
             return known[text]
 
         with self._db:
-            for digest, (decoding, messages) in prompts.items():
+            for digest, (messages, decoding, _, steer) in prompts.items():
                 packed = [(role, [known.get(x) or line_id(x) for x in text.split("\n")]) for role, text in messages]
-                row = (digest, model, _sampling(decoding), _json(packed))
+                row = (digest, model, _sampling(decoding, steer and steer.key), _json(packed))
                 ids[digest] = self._insert("prompts (digest, model, sampling, messages)", *row)
         self._lines = known
         return ids
@@ -119,11 +122,21 @@ class Purchases:
         return StoredOdds(row[0], json.loads(row[1]), row[2]) if row else None
 
     def add_odds(self, prompt: int, odds: Odds) -> StoredOdds:
-        readings = dict(odds.readings)
+        readings = {reading: float(mass) for reading, mass in odds.readings.items()}
         with self._db:
-            row = (prompt, odds.ask.decoding.max_tokens, time.time(), _json(readings), odds.unresolved)
+            row = (prompt, odds.ask.decoding.max_tokens, time.time(), _json(readings), float(odds.unresolved))
             stored = self._insert("odds (prompt, max_tokens, time, readings, unresolved)", *row)
         return StoredOdds(stored, readings, odds.unresolved)
+
+    def activations(self, identity: str, contexts: str) -> Activations | None:
+        query = "SELECT tensors FROM activations WHERE model = ? AND contexts = ?"
+        row = self._db.execute(query, (self._models.get(identity), contexts)).fetchone()
+        return Activations(**safetensors.numpy.load(row[0])) if row else None
+
+    def add_activations(self, identity: str, contexts: str, activations: Activations) -> None:
+        model = self.model(identity)
+        with self._db:
+            self._insert("activations", model, contexts, safetensors.numpy.save(activations._asdict()))
 
     def gives_copies(self, identity: str) -> bool:
         return bool(self._db.execute("SELECT 1 FROM models WHERE identity = ? AND copies", (identity,)).fetchone())

@@ -3,7 +3,19 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from demeanor.models.protocol import Ask, Decoding, Floats, Form, Message, Steer
 from demeanor.personality.traits import Profile
+from demeanor.personality.vectors import Vector
+
+
+class Prompt(NamedTuple):
+    messages: tuple[Message, ...]
+    decoding: Decoding
+    form: Form
+    steer: Steer | None = None
+
+    def ask(self, seeds: tuple[int, ...] = (), max_n: int = 1) -> Ask:
+        return Ask(self.messages, self.decoding, seeds, self.form, max_n, self.steer)
 
 
 class Slot(NamedTuple):
@@ -30,6 +42,13 @@ class StoredOdds(NamedTuple):
     id: int
     readings: dict[str, float]
     unresolved: float
+
+
+class Activations(NamedTuple):
+    """Over a set of contexts, for each layer: the mean activation, and the median norm."""
+
+    means: Floats
+    norms: Floats
 
 
 class Match(NamedTuple):
@@ -74,6 +93,9 @@ class Persona(NamedTuple):
     condition: str
     scores: Profile
     text: str | None
+    vector: str | None
+    strength: float
+    steer: Steer | None
 
 
 class Conduct(NamedTuple):
@@ -96,6 +118,7 @@ class Record:
     identity: str
     ratings: list[Rating] = field(default_factory=list)
     personas: list[Persona] = field(default_factory=list)
+    vectors: dict[str, Vector] = field(default_factory=dict)
     checks: list[Check] = field(default_factory=list)
     matches: list[Match] = field(default_factory=list)
     conduct: Conduct = field(default_factory=Conduct)

@@ -23,7 +23,7 @@ def begin_study(
 def save_results(db: sqlite3.Connection, study: int, grid: Grid, records: Sequence[Record]) -> None:
     ids = [Purchases(db).model(record.identity) for record in records]
     with db:
-        for table in ("agents", "variants", "inventory", "ratings", "checks", "personas", "games"):
+        for table in ("agents", "variants", "inventory", "ratings", "checks", "personas", "vectors", "games"):
             db.execute(f"DELETE FROM {table}")
         db.execute("UPDATE studies SET has_results = (id = ?)", (study,))
         db.execute("INSERT INTO inventory VALUES (?)", (json.dumps(asdict(grid.inventory)),))
@@ -40,8 +40,15 @@ def save_results(db: sqlite3.Connection, study: int, grid: Grid, records: Sequen
             )
             db.executemany("INSERT INTO checks VALUES (?, ?, ?, ?, ?, ?, ?)", ((title, *c) for c in record.checks))
             db.executemany(
-                "INSERT INTO personas VALUES (?, ?, ?, ?, ?)",
-                ((title, p.variant, p.condition, json.dumps(p.scores), p.text) for p in record.personas),
+                "INSERT INTO personas VALUES (?, ?, ?, ?, ?, ?, ?)",
+                (
+                    (title, p.variant, p.condition, json.dumps(p.scores), p.text, p.vector, p.strength)
+                    for p in record.personas
+                ),
+            )
+            db.executemany(
+                "INSERT INTO vectors VALUES (?, ?, ?)",
+                ((title, name, x.to_safetensors()) for name, x in record.vectors.items()),
             )
             db.executemany(
                 "INSERT INTO games VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",

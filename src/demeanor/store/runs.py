@@ -48,6 +48,8 @@ class Run:
     ratings: pd.DataFrame
     checks: pd.DataFrame
     personas: pd.DataFrame
+    vectors: dict[str, bytes]
+    """Safetensors files, by name."""
     games: pd.DataFrame
     sources: pd.DataFrame
     """The readable draws, or under `expect` the odds, by id."""
@@ -103,6 +105,7 @@ def read_runs(db: sqlite3.Connection, folder: Path) -> list[Run]:
             checks=table("SELECT * FROM checks WHERE model = ?", title),
             ratings=_with_scores(table("SELECT * FROM ratings WHERE model = ?", title)),
             personas=_with_scores(table("SELECT * FROM personas WHERE model = ?", title)),
+            vectors=dict(db.execute("SELECT vector, file FROM vectors WHERE model = ?", (title,))),
             games=table("SELECT id AS game, * FROM games WHERE model = ?", title)
             .drop(columns="id")
             .astype(_GAME_TYPES),

@@ -23,7 +23,7 @@ CREATE TABLE prompts (
     id INTEGER PRIMARY KEY,
     digest BLOB NOT NULL UNIQUE,    -- of the model's identity, the sampling settings and the messages
     model INTEGER NOT NULL REFERENCES models,
-    sampling TEXT NOT NULL,         -- JSON
+    sampling TEXT NOT NULL,         -- JSON, with the key of any steering vector
     messages TEXT NOT NULL          -- JSON: [[role, [line id, ...]], ...]
 );
 
@@ -69,6 +69,13 @@ CREATE TABLE odds (
     UNIQUE (prompt, max_tokens)
 );
 
+CREATE TABLE activations (
+    model INTEGER NOT NULL REFERENCES models,
+    contexts TEXT NOT NULL,         -- a digest of their texts
+    tensors BLOB NOT NULL,          -- safetensors: each layer's mean activation, and its median norm
+    PRIMARY KEY (model, contexts)
+);
+
 -- The results of the latest study. The next one replaces them in one transaction.
 
 CREATE TABLE agents (
@@ -110,7 +117,15 @@ CREATE TABLE personas (
     variant TEXT NOT NULL,
     condition TEXT NOT NULL,
     scores TEXT NOT NULL,           -- JSON, by trait
-    persona TEXT
+    persona TEXT,
+    vector TEXT,
+    strength REAL NOT NULL
+);
+
+CREATE TABLE vectors (
+    model TEXT NOT NULL,
+    vector TEXT NOT NULL,
+    file BLOB NOT NULL              -- safetensors, at strength 1
 );
 
 CREATE TABLE games (

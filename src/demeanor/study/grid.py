@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from demeanor.analysis.contrasts import usual_opponents
-from demeanor.errors import InputError
+from demeanor.errors import InputError, unknown
 from demeanor.games.game import Game
 from demeanor.games.strategies import OPPONENTS
-from demeanor.personality.conditions import MAX_CONDITIONS, Condition, parse_conditions
+from demeanor.personality.conditions import MAX_CONDITIONS, NAMED, Condition, is_random, parse_conditions
 from demeanor.personality.inventory import Inventory, bfi44
 from demeanor.personality.traits import TRAITS
 from demeanor.study.schema import Study
@@ -21,6 +21,8 @@ MAX_QUESTIONS = 1_000_000
 @dataclass(frozen=True)
 class Grid:
     study: Study
+    conditions: dict[str, Condition]
+    """By name in lower case."""
     variants: dict[str, Variant]
     inventory: Inventory
 
@@ -50,7 +52,7 @@ def expand(study: Study) -> Grid:
         inventory = Inventory(items, template=survey.template)
         if survey.scale:
             inventory = replace(inventory, lowest=survey.scale[0], highest=survey.scale[1])
-        grid = Grid(study, {variant.name: variant for variant in variants}, inventory)
+        grid = Grid(study, conditions, {variant.name: variant for variant in variants}, inventory)
         _check(grid)
     except ValueError as error:
         raise InputError(f"{error}{'' if str(error).endswith(('.', '?')) else '.'}") from None
@@ -60,15 +62,16 @@ def expand(study: Study) -> Grid:
 def _conditions(sections: Sequence[ConditionSection]) -> dict[str, Condition]:
     """By name in lower case."""
     conditions: list[Condition] = []
+    named = dict(NAMED)
     for section in sections:
         if section.profile is None and not section.persona:
-            conditions += parse_conditions(section.name)
+            conditions += parse_conditions(section.name, named)
         elif _parsed(section.name):
             raise ValueError(f"The condition {section.name!r} has a meaning already. Give yours another name")
         else:
-            conditions.append(
-                Condition(section.name, section.profile.scores() if section.profile else None, section.persona)
-            )
+            scores = section.profile.scores() if section.profile else None
+            conditions.append(own := Condition(section.name, scores, section.persona))
+            named[own.name.lower()] = own
         if len(conditions) > MAX_CONDITIONS:
             raise ValueError(f"conditions has more than the limit of {MAX_CONDITIONS:,}")
     distinct([condition.name for condition in conditions], "is listed twice in conditions")
@@ -126,6 +129,10 @@ def _check(grid: Grid) -> None:
     agents = sum(len(variant.conditions) for variant in grid.variants.values())
     if not (agents or survey.repeats):
         raise ValueError("With no conditions and survey.repeats = 0 there is nothing to run")
+    vectors = [*TRAITS, "random", *study.steering.vectors]
+    for condition in grid.conditions.values():
+        if condition.vector and condition.vector not in vectors and not is_random(condition.vector):
+            raise ValueError(unknown("vector", condition.vector, vectors))
     if missing := [t for t in grid.traits_to_measure() if not survey.repeats or t not in grid.inventory.traits]:
         why = "The inventory does not measure every trait" if survey.repeats else "survey.repeats = 0 measures nothing"
         raise ValueError(f"{why}, so these conditions need {', '.join(f'profile.{trait}' for trait in missing)}")

@@ -29,6 +29,7 @@ class Study(Options):
     survey: sections.SurveySection = sections.SurveySection()
     profile: sections.ProfileSection = sections.ProfileSection()
     prompt: sections.PromptSection = sections.PromptSection()
+    steering: sections.SteeringSection = sections.SteeringSection()
     variants: dict[sections.Name, sections.VariantSection] = Field(
         {"default": sections.VariantSection()}, min_length=1, max_length=100
     )

@@ -18,11 +18,13 @@ from demeanor.games.prompt import Position, Rules
 from demeanor.games.reader import MoveReader
 from demeanor.games.strategies import OPPONENTS
 from demeanor.models.settings import Section
+from demeanor.personality.conditions import is_random
 from demeanor.personality.inventory import Item
 from demeanor.personality.persona import Style
-from demeanor.personality.traits import HIGHEST, LOWEST, Profile
+from demeanor.personality.traits import HIGHEST, LOWEST, TRAITS, Profile
+from demeanor.personality.vectors import Vector
 from demeanor.study.items import read_items
-from demeanor.study.sheets import read_text
+from demeanor.study.sheets import read_bytes, read_text
 from demeanor.text import Text
 
 
@@ -75,6 +77,7 @@ Opponents = Annotated[Names, AfterValidator(_opponents)]
 Score = Annotated[float | None, Field(ge=LOWEST, le=HIGHEST)]
 File = Annotated[Text, PlainValidator(_text), _AS_LIST]
 Items = Annotated[tuple[Item, ...], PlainValidator(lambda value, info: read_items(_path(value, info))), _AS_LIST]
+DEFAULT_DEPTH = 0.3
 FILE_KEYS = ("template", "persona_template", "inventory", "file")
 
 
@@ -131,6 +134,35 @@ class ConditionSection(Section):
     def persona(self) -> str | None:
         text = self.file.text if self.file else self.text
         return text and text.strip()
+
+
+def _vector(value: object, info: ValidationInfo) -> Vector:
+    return Vector.from_safetensors(read_bytes(_path(value, info)))
+
+
+def _vector_name(name: str) -> str:
+    if name.upper() in TRAITS or is_random(name.lower()):
+        raise ValueError(f"the vector {name!r} has a meaning already. Give yours another name")
+    return name.lower()
+
+
+class VectorSection(Section):
+    file: Annotated[Vector, PlainValidator(_vector), PlainSerializer(lambda vector: dict(vector.about))]
+
+
+class SteeringSection(Section):
+    depths: list[Annotated[float, Field(ge=0, le=1)]] | None = Field(None, min_length=1)
+    layers: list[Annotated[int, Field(ge=0)]] | None = Field(None, min_length=1)
+    vectors: dict[Annotated[Name, Field(pattern=r"^\w+$"), AfterValidator(_vector_name)], VectorSection] = Field({})
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.depths and self.layers:
+            raise ValueError("give depths or layers, not both")
+        return self
+
+    def chosen_layers(self, count: int) -> list[int]:
+        return sorted(set(self.layers or (round(depth * (count - 1)) for depth in self.depths or [DEFAULT_DEPTH])))
 
 
 class PromptSection(Section):

@@ -19,7 +19,7 @@ _TRIAL = (
 )
 
 
-def choose_passes(network: Any) -> Passes:
+def choose_passes(network: Any, layer_path: str | None = None) -> Passes:
     on_cpu = network.device.type == "cpu"
     tolerance = 1e-4 if on_cpu else 5e-2
     batch = 512 if on_cpu else 8192 if network.device.type == "cuda" else 1024
@@ -37,9 +37,9 @@ def choose_passes(network: Any) -> Passes:
         packed = PackedPasses(network, 64, batch)
         # The trial is shorter than a window, so check that the layers hand theirs over.
         if agrees(packed) and bool(_window(config)) == any(packed.windows):
-            return PackedPasses(network, capacity, batch)
+            return PackedPasses(network, capacity, batch, layer_path)
         network.set_attn_implementation(usual)
-    return PlainPasses(network, capacity if agrees(PlainPasses(network, capacity)) else 0)
+    return PlainPasses(network, capacity if agrees(PlainPasses(network, capacity)) else 0, layer_path)
 
 
 def _trial(passes: Passes) -> Tensor:

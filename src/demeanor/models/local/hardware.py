@@ -100,19 +100,23 @@ class Size:
     bytes: int
 
 
-def measure(config: Any, device: torch.device) -> Size:
-    """What `prepare` will hold in memory, from the configuration alone."""
+def skeleton(config: Any) -> Any:
+    """The network without its weights."""
     try:
         with torch.device("meta"):
-            network = transformers.AutoModelForCausalLM.from_config(config)
+            return transformers.AutoModelForCausalLM.from_config(config)
     except ValueError as error:
         raise InputError(f"{config.model_type!r} is not a causal language model that transformers can run.") from error
+
+
+def measure(network: Any, device: torch.device) -> Size:
+    """What `prepare` will hold in memory, from a skeleton."""
     total = sum(parameter.numel() for parameter in network.parameters())
     if device.type != "cpu":
         return Size(total, 2 * total)
     head = network.get_output_embeddings()
     narrow = sum(m.weight.numel() for m in network.modules() if type(m) is nn.Linear and m is not head)
-    return Size(total, narrow * (config.dtype or torch.float32).itemsize + 4 * (total - narrow))
+    return Size(total, narrow * (network.config.dtype or torch.float32).itemsize + 4 * (total - narrow))
 
 
 def check_fits(size: Size, device: torch.device) -> None:

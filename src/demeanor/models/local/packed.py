@@ -16,6 +16,7 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from demeanor.errors import DemeanorError
 from demeanor.models.local.passes import Query
+from demeanor.models.local.residual import Residual
 from demeanor.models.local.trie import Slots, Trie
 
 ATTENTION = "demeanor_tree"
@@ -28,7 +29,7 @@ class _Run:
     """Tokens `start` to `end` of a path, to be computed."""
 
     path: Slots
-    tokens: tuple[int, ...]
+    query: Query
     start: int
     end: int
 
@@ -82,7 +83,9 @@ class _Row:
         slots = np.concatenate([run.path[run.start : run.end] for run in runs])
         self.slots = torch.as_tensor(slots, device=device)
         self.positions = torch.as_tensor(trie.depth[slots], device=device)
-        self.tokens = torch.tensor([token for run in runs for token in run.tokens[run.start : run.end]], device=device)
+        self.tokens = torch.tensor(
+            [token for run in runs for token in run.query.tokens[run.start : run.end]], device=device
+        )
         alike = defaultdict(list)
         for start, block in zip(range(0, len(slots), BLOCK), _cut(runs, BLOCK), strict=True):
             seen = np.unique(np.concatenate([run.path[: run.end] for run in block]))
@@ -122,8 +125,9 @@ transformers.AttentionInterface.register(ATTENTION, _attention)
 class PackedPasses:
     """Needs a network whose attention is set to ATTENTION."""
 
-    def __init__(self, network: Any, capacity: int, batch: int) -> None:
+    def __init__(self, network: Any, capacity: int, batch: int, layer_path: str | None = None) -> None:
         self._network, self._trie, self.batch = network, Trie(capacity), batch
+        self.residual = Residual(network, layer_path)
         self._cache: dict[int, tuple[Tensor, Tensor]] = {}
         self.computed = 0
         self.windows: set[int | None] = set()
@@ -133,20 +137,20 @@ class PackedPasses:
         self._trie.round += 1
 
     def logits(self, queries: Sequence[Query]) -> list[Sequence[Tensor]]:
-        placed = self._trie.insert([query.tokens for query in queries])
+        placed = self._trie.insert(queries)
         if placed is None:
             if len(queries) == 1:
                 raise DemeanorError(f"A prompt of {len(queries[0].tokens):,} tokens does not fit in the free memory.")
             return self.logits(queries[: len(queries) // 2]) + self.logits(queries[len(queries) // 2 :])
         runs, computing, wanted = [], set[int](), set[int]()
-        for (tokens, count), (path, filled) in zip(queries, placed, strict=True):
-            wanted.update(path[-count:].tolist())
+        for query, (path, filled) in zip(queries, placed, strict=True):
+            wanted.update(path[-query.wanted :].tolist())
             # A cached token goes through again if its logits are wanted, since only keys and values are kept.
-            for index in range(min(filled, len(path) - count), filled):
+            for index in range(min(filled, len(path) - query.wanted), filled):
                 if path[index] not in computing:
-                    runs.append(_Run(path, tokens, index, index + 1))
+                    runs.append(_Run(path, query, index, index + 1))
                     computing.add(int(path[index]))
-            runs.append(_Run(path, tokens, filled, len(path)))
+            runs.append(_Run(path, query, filled, len(path)))
             computing.update(path[filled:].tolist())
         try:
             rows = self._compute(runs, wanted)
@@ -179,13 +183,14 @@ class PackedPasses:
     def _forward(self, runs: list[_Run], wanted: set[int]) -> dict[int, Tensor]:
         row = _Row(runs, self._trie, self._cache, self._network.device)
         keep = {slot: index for index, slot in enumerate(row.slots.tolist()) if slot in wanted}
-        logits = self._network(
-            row.tokens[None],
-            position_ids=row.positions[None],
-            use_cache=False,
-            logits_to_keep=torch.tensor(list(keep.values()) or [0], device=row.slots.device),
-            packed_row=row,
-        ).logits[0]
+        with self.residual.steered([(run.query.steer, run.end - run.start) for run in runs]):
+            logits = self._network(
+                row.tokens[None],
+                position_ids=row.positions[None],
+                use_cache=False,
+                logits_to_keep=torch.tensor(list(keep.values()) or [0], device=row.slots.device),
+                packed_row=row,
+            ).logits[0]
         self.computed += len(row.tokens)
         self.windows |= row.windows
         return dict(zip(keep, logits.float().unbind(), strict=False))
@@ -202,6 +207,6 @@ def _cut(runs: list[_Run], size: int) -> list[list[_Run]]:
                 parts.append([])
                 room = size
             end = min(run.end, start + room)
-            parts[-1].append(_Run(run.path, run.tokens, start, end))
+            parts[-1].append(_Run(run.path, run.query, start, end))
             room, start = room - (end - start), end
     return parts

@@ -9,6 +9,9 @@ from typing import Any, NamedTuple, Protocol
 import torch
 from torch import Tensor
 
+from demeanor.models.local.residual import Residual
+from demeanor.models.protocol import Steer
+
 Tokens = tuple[int, ...]
 _CACHE_NAMES = ("cache", "past_key_values", "cache_params")
 
@@ -18,9 +21,11 @@ class Query(NamedTuple):
 
     tokens: Tokens
     wanted: int
+    steer: Steer | None = None
 
 
 class Passes(Protocol):
+    residual: Residual
     batch: int
     """New tokens worth gathering for one call."""
     computed: int
@@ -44,9 +49,9 @@ class PlainPasses:
 
     batch = 1
 
-    def __init__(self, network: Any, capacity: int) -> None:
-        self._network, self._capacity = network, capacity
-        self._caches: OrderedDict[Tokens, Any] = OrderedDict()
+    def __init__(self, network: Any, capacity: int, layer_path: str | None = None) -> None:
+        self._network, self._capacity, self.residual = network, capacity, Residual(network, layer_path)
+        self._caches: OrderedDict[tuple[Steer | None, Tokens], Any] = OrderedDict()
         self._cache_name = next((name for name in _CACHE_NAMES if name in signature(network.forward).parameters), "")
         self.computed = 0
 
@@ -57,23 +62,26 @@ class PlainPasses:
         return [self._logits(query) for query in queries]
 
     def _logits(self, query: Query) -> Sequence[Tensor]:
-        stem = query.tokens[: -query.wanted] if self._capacity else ()
-        fork = max((shared_length(stem, known) for known in self._caches), default=0)
+        stem, steer = query.tokens[: -query.wanted] if self._capacity else (), query.steer
+        cached = sorted((tokens for under, tokens in self._caches if under == steer), key=len)
+        fork = max((shared_length(stem, known) for known in cached), default=0)
         start: Tokens = ()
-        for known in sorted(self._caches, key=len):
+        for known in cached:
             if stem[: len(known)] == known:
-                self._caches.move_to_end(start := known)
+                self._caches.move_to_end((steer, start := known))
         for end in (fork, len(stem)):
             if end > len(start):
-                output = self._run(start, stem[:end], 1)
-                self._caches[start := stem[:end]] = next(output[key] for key in _CACHE_NAMES if key in output)
-        rows: Tensor = self._run(start, query.tokens, query.wanted).logits[0, -query.wanted :]
-        while sum(map(len, self._caches)) > self._capacity:
+                output = self._run(start, Query(stem[:end], 1, steer))
+                self._caches[steer, start := stem[:end]] = next(output[key] for key in _CACHE_NAMES if key in output)
+        rows: Tensor = self._run(start, query).logits[0, -query.wanted :]
+        while sum(len(tokens) for _, tokens in self._caches) > self._capacity:
             self._caches.popitem(last=False)
         return rows.float().unbind()
 
-    def _run(self, start: Tokens, tokens: Tokens, wanted: int) -> Any:
-        self.computed += len(tokens) - len(start)
-        new = torch.tensor([tokens[len(start) :]], device=self._network.device)
-        cache = {self._cache_name: deepcopy(self._caches[start])} if start else {}
-        return self._network(new, use_cache=bool(self._capacity), logits_to_keep=wanted, **cache)
+    def _run(self, start: Tokens, query: Query) -> Any:
+        new = query.tokens[len(start) :]
+        self.computed += len(new)
+        cache = {self._cache_name: deepcopy(self._caches[query.steer, start])} if start else {}
+        with self.residual.steered([(query.steer, len(new))]):
+            row = torch.tensor([new], device=self._network.device)
+            return self._network(row, use_cache=bool(self._capacity), logits_to_keep=query.wanted, **cache)

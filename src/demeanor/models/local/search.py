@@ -16,7 +16,7 @@ from torch import Tensor
 from demeanor.errors import DemeanorError, InputError
 from demeanor.models.local.checkpoint import Checkpoint
 from demeanor.models.local.passes import Passes, Query, Tokens, shared_length
-from demeanor.models.protocol import Ask, Form, Reply, stable_hash
+from demeanor.models.protocol import Ask, Form, Reply, Steer, stable_hash
 
 Share = TypeVar("Share")
 
@@ -92,7 +92,8 @@ class Search(Generic[Share]):
     def steps(self, asks: Sequence[Ask]) -> Iterator[Step[Share]]:
         """Replies under way ride along with the next prompts, so that passes stay full."""
         self._passes.next_round()
-        waiting, growing, previous = self._roots(asks), list[Branch[Share]](), tuple[int, ...]()
+        waiting, growing = self._roots(asks), list[Branch[Share]]()
+        previous: dict[Steer | None, Tokens] = {}
         most = max(32, self._passes.batch // 16)  # branches in a pass: each holds several rows of logits
         while True:
             branches, growing = growing[:most], growing[most:]
@@ -100,9 +101,9 @@ class Search(Generic[Share]):
             while (not branches or (new_tokens < self._passes.batch and len(branches) < most)) and (
                 root := next(waiting, None)
             ):
-                new_tokens += len(root.prompt) - shared_length(root.prompt, previous) + 4
+                new_tokens += len(root.prompt) - shared_length(root.prompt, previous.get(root.ask.steer, ())) + 4
                 branches.append(root)
-                previous = root.prompt
+                previous = {root.ask.steer: root.prompt}
             if not branches:
                 return
             step = Step[Share]([], [])
@@ -113,8 +114,7 @@ class Search(Generic[Share]):
             yield step
 
     def _roots(self, asks: Sequence[Ask]) -> Iterator[Branch[Share]]:
-        """In the order of their text, which puts prompts with a common start side by side."""
-        ordered = sorted(asks, key=lambda ask: ask.messages)
+        ordered = sorted(asks, key=lambda ask: ask.order)
         limit = getattr(self._checkpoint.config.get_text_config(), "max_position_embeddings", None)
         for start in range(0, len(ordered), _ENCODE_AT_ONCE):
             chunk = ordered[start : start + _ENCODE_AT_ONCE]
@@ -131,7 +131,7 @@ class Search(Generic[Share]):
         """For each branch, the logits after its reply and after each token of its drafts."""
         drafts = [self._drafts(branch.ask.form, branch.reply) for branch in branches]
         queries = [
-            Query(branch.prompt + branch.reply + draft, len(draft) + 1)
+            Query(branch.prompt + branch.reply + draft, len(draft) + 1, branch.ask.steer)
             for branch, own in zip(branches, drafts, strict=True)
             for draft in own
         ]

@@ -1,12 +1,16 @@
 """Which token each slot of the key-value cache holds. A prefix that sequences share has one set of slots."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
-from demeanor.models.local.passes import Tokens
+from demeanor.models.local.passes import Query
+from demeanor.models.protocol import Steer
 
 Slots = NDArray[np.int64]
-_ROOT = -1
+_Edge = tuple[int | Steer | None, int]
+"""A slot and the token after it. Each steering vector is a root of its own, since it changes every key and value."""
 
 
 class Trie:
@@ -14,29 +18,29 @@ class Trie:
         self.capacity = capacity
         self.round = 0
         self.depth = np.zeros(capacity, np.int64)
-        self._children: dict[tuple[int, int], int] = {}
-        self._edges: dict[int, tuple[int, int]] = {}
+        self._children: dict[_Edge, int] = {}
+        self._edges: dict[int, _Edge] = {}
         self._free = list(reversed(range(capacity)))
         self._clock = 0
         self._used_at = np.zeros(capacity, np.int64)
         self._last_round = np.zeros(capacity, np.int64)
         self._rounds_used = np.zeros(capacity, np.int64)
 
-    def insert(self, sequences: list[Tokens]) -> list[tuple[Slots, int]] | None:
+    def insert(self, queries: Sequence[Query]) -> list[tuple[Slots, int]] | None:
         """Each sequence's slots, and how many of them were filled before it came. None if they cannot all fit."""
         self._clock += 1
-        known = [self._follow(tokens, []) for tokens in sequences]
+        known = [self._follow(query, []) for query in queries]
         for path in known:
             self._touch(np.array(path, np.int64))
         placed: list[tuple[Slots, int]] = []
-        for tokens, path in zip(sequences, known, strict=True):
-            filled = len(self._follow(tokens, path))
-            if not self._make_room(len(tokens) - filled):
+        for query, path in zip(queries, known, strict=True):
+            filled = len(self._follow(query, path))
+            if not self._make_room(len(query.tokens) - filled):
                 for slots, start in placed:
                     self._evict(slots[start:])
                 return None
-            for token in tokens[filled:]:
-                edge, slot = (path[-1] if path else _ROOT, token), self._free.pop()
+            for token in query.tokens[filled:]:
+                edge, slot = (path[-1] if path else query.steer, token), self._free.pop()
                 self._children[edge], self._edges[slot] = slot, edge
                 path.append(slot)
             slots = np.array(path, np.int64)
@@ -45,10 +49,9 @@ class Trie:
             placed.append((slots, filled))
         return placed
 
-    def _follow(self, tokens: Tokens, path: list[int]) -> list[int]:
-        slot: int | None = path[-1] if path else _ROOT
-        for token in tokens[len(path) :]:
-            if (slot := self._children.get((slot, token))) is None:  # type: ignore[arg-type]
+    def _follow(self, query: Query, path: list[int]) -> list[int]:
+        for token in query.tokens[len(path) :]:
+            if (slot := self._children.get((path[-1] if path else query.steer, token))) is None:
                 break
             path.append(slot)
         return path

@@ -1,6 +1,5 @@
 """Every figure, drawn once at a column's width and saved as SVG, PDF and PNG."""
 
-import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,11 +9,13 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from demeanor.analysis.contrasts import OUTCOMES
-from demeanor.report.figures import controls, paper, play
+from demeanor.report.figures import controls, paper, play, steering
 from demeanor.report.figures.style import STYLE
+from demeanor.report.formats import file_stem
 from demeanor.report.results import Results
 
 PLAY = {
+    "steering": steering.steering,
     "rounds": play.rounds,
     "strategies": play.strategies,
     "fingerprint": play.fingerprint,
@@ -42,10 +43,10 @@ def draw_all(results: Results, folder: Path) -> dict[Which, Path]:
         for which, figure in _figures(results):
             if figure is None:
                 continue
-            names = [which.kind, *filter(None, (which.model, which.variant * several_variants))]
-            stem = "--".join(re.sub(r"[^a-z0-9.]+", "-", name.lower())[-60:].strip("-.") or "x" for name in names)
-            taken = sum(re.fullmatch(rf"{re.escape(stem)}(_\d+)?", path.stem) is not None for path in drawn.values())
-            drawn[which] = folder / f"{stem}{f'_{taken + 1}' if taken else ''}.svg"
+            stem = file_stem(
+                [which.kind, which.model, which.variant * several_variants], [x.stem for x in drawn.values()]
+            )
+            drawn[which] = folder / f"{stem}.svg"
             for suffix in ("png", "svg", "pdf"):
                 figure.savefig(drawn[which].with_suffix(f".{suffix}"), metadata=_UNDATED[suffix])
                 figure.set_layout_engine(None)  # laid out once is enough

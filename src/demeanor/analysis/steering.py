@@ -1,0 +1,72 @@
+"""Steering vectors beside personas and random vectors: what each did to play, and whether it broke the model."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from demeanor.analysis.cells import with_interval
+from demeanor.analysis.contrasts import Comparisons, Effect, Play, judge
+from demeanor.analysis.estimates import Estimate
+from demeanor.personality.conditions import is_random
+from demeanor.personality.traits import HIGHEST, LOWEST, TRAITS
+
+COLUMNS = [
+    *("variant", "condition", "vector", "strength", *with_interval("cooperation"), "trait", *with_interval("score")),
+    *("readable_moves", "readable_questionnaires", "comprehension", "broken"),
+]
+INTACT_ABOVE = {"readable_moves": 0.8, "readable_questionnaires": 0.5, "comprehension": 0.5}
+"""As shares of what `baseline` reaches."""
+
+
+def steering_table(
+    play: Play, personas: pd.DataFrame, cells: pd.DataFrame, ratings: pd.DataFrame, checks: pd.DataFrame
+) -> pd.DataFrame:
+    """A row for each condition of a study that has vectors. Controls are scored on the first trait that is steered."""
+    usual = next((name for name in personas["vector"] if name in TRAITS), "A")
+    rows = []
+    for persona in personas.to_dict("records") if personas["vector"].notna().any() else ():
+        variant, condition = persona["variant"], persona["condition"]
+        grid, trait = Comparisons(play, variant), persona["vector"] if persona["vector"] in TRAITS else usual
+        cooperation = grid.mean(condition, grid.opponents) * 0.01
+        rated = ratings[(ratings["condition"] == condition) & (variant == personas["variant"].iloc[0])]
+        score = Estimate.of_trials(rated[trait].to_numpy(float), LOWEST, HIGHEST)
+        own, asked = (x[(x["variant"] == variant) & (x["condition"] == condition)] for x in (cells, checks))
+        rows.append(
+            (
+                *(variant, condition, persona["vector"], persona["strength"], cooperation.mean, *cooperation.interval),
+                *(trait, score.mean, *score.interval),
+                1 - own["unreadable_share"].mean(),
+                (rated["ratings"] != "[]").astype(float).mean(),
+                asked["correct"].astype(float).fillna(0).mean(),
+                False,
+            )
+        )
+    table, health = pd.DataFrame(rows, columns=COLUMNS), list(INTACT_ABOVE)
+    baselines = table[table["condition"] == "baseline"].set_index("variant")[health].reindex(table["variant"])
+    bars = baselines.fillna({"readable_moves": 1}).to_numpy(float) * list(INTACT_ABOVE.values())
+    return table.assign(broken=(table[health].to_numpy(float) < bars).any(axis=1))
+
+
+def steering_contrasts(play: Play, table: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    """Each vector's strongest intact strengths against each other, and that against random vectors at the same."""
+    alone = table[table["vector"].notna() & ~table["condition"].astype(str).str.contains("+", regex=False)]
+    for variant, rows in alone.groupby("variant", sort=False):
+        grid = Comparisons(play, str(variant))
+        randoms = [name for name in rows["vector"].unique() if is_random(name)]
+        for name, own in rows[~rows["broken"] & ~rows["vector"].isin(randoms)].groupby("vector", sort=False):
+            ends = max(0, own["strength"].max()), min(0, own["strength"].min())
+            effects = _between(grid, str(name), ends)
+            for control in [x for random in randoms if effects for x in _between(grid, random, ends)]:
+                effects.append(control)
+                for sign, word in ((1, "−"), (-1, "+")):
+                    label = f"({effects[0].name}) {word} ({control.name})"
+                    effects.append(effects[0].minus(control, sign)._replace(name=label))
+            members = [(play.model, str(variant), x) for x in effects if not np.isnan(effects[0].estimate.mean)]
+            yield from judge("steering", members, play.sampled, play.margin)
+
+
+def _between(grid: Comparisons, vector: str, strengths: tuple[float, float]) -> list[Effect]:
+    names = [f"{vector}@{strength:g}" if strength else "baseline" for strength in strengths]
+    return grid.effect(names, "cooperation") if any(strengths) else []

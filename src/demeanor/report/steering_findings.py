@@ -1,0 +1,43 @@
+"""What steering vectors did, in plain sentences."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from demeanor.personality.conditions import is_random
+from demeanor.personality.traits import TRAITS
+from demeanor.report import formats
+from demeanor.report.findings import Finding, Phrasing, Row, Verdict, listing, signed, trait_name
+
+
+def steering_findings(table: pd.DataFrame, contrasts: pd.DataFrame, sampled: bool) -> Iterator[Finding]:
+    table = table[table["variant"].isin(table["variant"].head(1))].set_index("condition")
+    every: list[Row] = list(contrasts[contrasts["family"] == "steering"].itertuples())
+    named = {row.contrast: row for row in every}
+    for row in every:
+        pair = row.contrast.split(" − ")
+        if row.contrast.startswith("(") or is_random(vector := next(x for x in pair if "@" in x).partition("@")[0]):
+            continue
+        text = Phrasing(sampled).effect(row, f"{pair[0]} rather than {pair[1]}", "cooperation")
+        if (scores := table["score"].reindex(pair)).notna().all():
+            high, low = (formats.number(score, 2) for score in scores)
+            text += f" It rates its own {trait_name(table['trait'][pair[0]])} at {high} against {low}."
+        lead = f"({row.contrast}) − ("
+        controls = [named[name.removeprefix(lead)[:-1]] for name in named if name.startswith(lead)]
+        verdict: Verdict = "undecided"
+        if controls:
+            text += f" Random vectors of the same norm give {listing([signed(control) for control in controls])}."
+            margins = [named[f"({row.contrast}) {sign} ({x.contrast})"].direction for x in controls for sign in "−+"]
+            if row.negligible or any(direction not in (row.direction, "unclear") for direction in margins):
+                verdict = "not supported"
+            elif set(margins) == {row.direction} != {"unclear"}:
+                verdict = "supported"
+        else:
+            text += " No random vector ran at these strengths, so any push as hard might do the same."
+        what = trait_name(vector) if vector in TRAITS else vector
+        yield Finding(f"The {what} vector moves play more than the random ones", verdict, text)
+    if broken := list(table.index[table["broken"].astype(bool)]):
+        text = (
+            f"Under {listing(broken)} it loses the answer format or the rules, so play there says nothing of a trait."
+        )
+        yield Finding("What breaks the model", "note", text)
