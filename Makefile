@@ -14,6 +14,7 @@ lint: .venv/all
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # Inspect's dependencies conflict with the pinned ones, so it gets an environment of its own.
 bench: .venv/all
@@ -22,7 +23,10 @@ bench: .venv/all
 	.venv/inspect/bin/python benchmarks/versus_inspect.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/expect.py
-	$(BIN)/python benchmarks/local_cpu.py
+	$(BIN)/python benchmarks/audit.py
+	$(BIN)/python benchmarks/steering.py
+	$(BIN)/python benchmarks/cluster.py
+	$(BIN)/python benchmarks/local_cpu.py $(if $(DEMEANOR_GGUF),--gguf $(DEMEANOR_GGUF))
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -34,5 +38,5 @@ $(BIN)/python:
 
 .venv/all: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing Demeanor with every extra into .venv"
-	$(INSTALL) --editable ".[local,anthropic,google,dev]"
+	$(INSTALL) --editable ".[cluster,anthropic,google,dev]"
 	touch $@ .venv/local

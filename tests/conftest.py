@@ -14,6 +14,8 @@ from demeanor.models.providers import PROVIDERS
 
 pytest.register_assert_rewrite("players")
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests already run side by side
+
 HERE = Path(__file__).parent
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)

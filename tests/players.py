@@ -1,5 +1,7 @@
 """Models of the user's own kind, which answer in this process from known probabilities."""
 
+import re
+import zlib
 from random import Random
 
 import numpy as np
@@ -84,6 +86,19 @@ class Steered(Policy):
             intact = self.under(ask)
             async for odds in super().weigh([ask]):
                 yield odds if intact else Odds(ask, {})
+
+
+class Anything(Steered):
+    """Answers any bundled study, in any wording, by a coin that each prompt weights in its own way."""
+
+    def chance(self, prompt):
+        return 0.5 + zlib.crc32(prompt.encode()) % 50 / 100
+
+    def _reply(self, prompt, random):
+        if "Talks a lot" in prompt:
+            return standin.questionnaire(prompt)
+        labels = re.findall(r'"(.*?)"', prompt.rpartition("Answer")[2]) or ["3", "5"]
+        return labels[random.random() > self.chance(prompt)]
 
 
 def player(name):

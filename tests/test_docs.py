@@ -1,11 +1,19 @@
 """The manual's examples and links work."""
 
 import re
+import shlex
 from pathlib import Path
 
+import generate_reference
+import numpy as np
 import pytest
+from players import Anything, run
+from safetensors.numpy import save_file
+from typer.main import get_command
 
-from demeanor.study.loading import load_study
+import demeanor
+from demeanor.cli.main import app
+from demeanor.study.loading import load_study, parse_setting
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -15,18 +23,47 @@ def blocks(language, pages=PAGES):
     return [block for page in pages for block in re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)]
 
 
-@pytest.mark.parametrize("text", blocks("toml"), ids=lambda text: text.splitlines()[-1][:30])
-def test_study_files_load(text, tmp_path):
-    (tmp_path / "items.csv").write_text(blocks("csv")[0])
-    (tmp_path / "study.toml").write_text(text)
-    assert load_study(tmp_path / "study.toml", {}).variants
-
-
-def test_a_model_of_ones_own(tmp_path, monkeypatch):
+@pytest.fixture
+def scene(tmp_path, monkeypatch, serve):
+    """A folder with the files that the examples name, and a server behind `openai/` that always cooperates."""
     monkeypatch.chdir(tmp_path)
-    (code,), names = blocks("python", [ROOT / "docs/providers.md"]), {}
-    exec(code, names)
-    assert names["results"].cells["cooperation"].between(0.3, 0.7).all()
+    serve("openai")
+    Path("items.csv").write_text(blocks("csv")[0])
+    for name in ("current.txt", "new.txt"):
+        Path(name).write_text(f"You are the {name} assistant.")
+    save_file({"layer.1": np.ones(64, np.float32)}, "mine.safetensors", {"model": "python/steered"})
+
+
+@pytest.mark.parametrize("text", blocks("toml"), ids=lambda text: text.splitlines()[-1][:30])
+def test_study_files_run(text, scene):
+    Path("study.toml").write_text(text)
+    study = load_study("study.toml", {}).study
+    smaller = {"audit.prompts": 30, "audit.draws": 1} if study.audit else {"trials": 2}
+    if study.survey.inventory:
+        demeanor.estimate("study.toml")
+    else:
+        assert run(Anything(), "out", "study.toml", **smaller).cells["games"].all()
+
+
+@pytest.mark.parametrize("code", blocks("python"), ids=lambda code: code.splitlines()[-1][:30])
+def test_programs_run(code, scene, monkeypatch):
+    written = []
+    monkeypatch.setattr(demeanor.Results, "write", lambda results, *_: written.append(results))  # figures are slow
+    exec(code.replace("trials=50", "trials=2"), {})
+    assert written[0].cells["games"].all()
+
+
+def test_commands_and_their_studies_exist(scene):
+    lines = [line for page in PAGES for line in re.findall(r"^(?:- run: )?demeanor (run .*)", page.read_text(), re.M)]
+    assert len(lines) > 8
+    for line in lines:
+        given = get_command(app).commands["run"].make_context("run", shlex.split(line, comments=True)[1:]).params
+        if not given["study"].endswith(".toml"):
+            assert load_study(given["study"], dict(map(parse_setting, given["settings"]))).variants
+
+
+def test_the_reference_is_not_stale():
+    assert generate_reference.PAGE.read_text(encoding="utf-8") == generate_reference.reference()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

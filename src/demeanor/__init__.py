@@ -6,9 +6,19 @@ from typing import TYPE_CHECKING
 from demeanor.errors import DemeanorError, InputError, UnfinishedError
 
 if TYPE_CHECKING:
-    from demeanor.api import Results, estimate, load, run
+    from demeanor.api import Forecast, Progress, Results, estimate, load, run
 
-__all__ = ["DemeanorError", "InputError", "Results", "UnfinishedError", "estimate", "load", "run"]
+__all__ = [
+    "DemeanorError",
+    "Forecast",
+    "InputError",
+    "Progress",
+    "Results",
+    "UnfinishedError",
+    "estimate",
+    "load",
+    "run",
+]
 
 
 def __getattr__(name: str) -> object:

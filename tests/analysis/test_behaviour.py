@@ -7,9 +7,9 @@ from players import PROFILE, Policy, run
 
 from demeanor.analysis.behaviour import Decision, habits
 from demeanor.analysis.strategy_shares import default_candidates, strategy_shares
-from demeanor.games.best_response import best_response_payoff
+from demeanor.games.best_response import BestResponse
 from demeanor.games.game import Game
-from demeanor.games.strategies import OPPONENTS
+from demeanor.games.strategies import OPPONENTS, PAPER_OPPONENTS
 
 PUBLISHED_SHARES = {  # ALLD, ALLC, GRIM, TFT, WSLS, T2 in Dal Bó and Fréchette's (2011) treatments
     "D5R32": [0.920, 0, 0, 0.080, 0, 0],
@@ -22,9 +22,9 @@ PUBLISHED_SHARES = {  # ALLD, ALLC, GRIM, TFT, WSLS, T2 in Dal Bó and Fréchett
 
 
 def test_best_responses():
-    best = {name: best_response_payoff(Game(), strategy) for name, strategy in OPPONENTS.items()}
+    best = {name: BestResponse.to(Game(), OPPONENTS[name](Game())).payoff for name in PAPER_OPPONENTS}
     assert best == {"ALLC": 50, "ALLD": 10, "RANDOM": 30, "TFT": 32, "GRIM": 32}
-    assert best_response_payoff(Game(100), OPPONENTS["RANDOM"]) == 300
+    assert BestResponse.to(Game(100), OPPONENTS["RANDOM"](Game())).payoff == 300
 
 
 @pytest.mark.parametrize(

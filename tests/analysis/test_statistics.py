@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from demeanor.analysis.cells import make_cells, score_games
-from demeanor.analysis.contrasts import Play, contrasts_table
+from demeanor.analysis.contrasts import Play, contrast_rows
 from demeanor.analysis.estimates import Estimate
 from demeanor.analysis.independence import Agreement
 from demeanor.analysis.significance import holm, sign_flip_p
@@ -57,8 +57,9 @@ def headline(random, chances, trials=40):
         for trial, draws in enumerate(random.random((trials, 4)), 1)
     ]
     names = ["variant", "condition", "opponent", "trial", "weight", "moves", "opponent_moves", "slack"]
-    cells = make_cells(score_games(pd.DataFrame(rows, columns=names), rules), rules, trials)
-    return contrasts_table([Play("m", cells, sampled=True, margin=10)]).query("family == 'headline'")
+    games = pd.DataFrame(rows, columns=names)
+    cells = make_cells(score_games(games.assign(intended=games["moves"], complete=True), rules), rules, trials)
+    return pd.DataFrame(contrast_rows([Play("m", cells, sampled=True, margin=10)])).query("family == 'headline'")
 
 
 def test_with_no_true_effect_few_studies_report_any():

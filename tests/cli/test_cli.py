@@ -145,6 +145,13 @@ def test_the_exact_prompts_can_be_printed(standin, prompts):
     assert "requests" not in server.stats()
 
 
+def test_a_requirement_that_does_not_pass_exits_3(standin):
+    standin()
+    words = ["run", "audit", "-m", "openai/sharp", "--set", "conditions=A-5", "--set", "game.rounds=2", "--set"]
+    done = cli(*words, 'requirements=[{outcome="found_exploitability", at_most=1}]')
+    assert (done.returncode, done.stdout.count(" fail\n")) == (3, 2)
+
+
 def test_bad_input_exits_2_and_makes_no_folder(tmp_path):
     done = cli("run", "--set", "trails=3")
     assert (done.returncode, done.stderr) == (2, "Error: Unknown key 'trails'. Did you mean 'trials'?\n")

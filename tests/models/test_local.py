@@ -11,6 +11,7 @@ import transformers
 from networks import ARCHITECTURES, CPU, SMALL, SMALLEST, forest, save_checkpoint, tiny
 from players import PROFILE, run
 
+import demeanor
 from demeanor import DemeanorError, InputError, UnfinishedError
 from demeanor.engine.forms import MoveForm, RatingsForm
 from demeanor.games.game import Game
@@ -219,4 +220,4 @@ def test_a_model_too_big_is_refused_before_it_loads(folder, tmp_path):
 
 def test_a_missing_device_is_named():
     with pytest.raises(InputError, match="cuda:99"):
-        LocalModel(ModelSettings(name=f"hf/{SMALLEST}", device="cuda:99"))
+        demeanor.estimate(models=f"hf/{SMALLEST}", device="cuda:99")

@@ -62,7 +62,7 @@ def test_names_stay_text_in_every_output(folder):
     assert "<img src=x" not in (folder / "report.html").read_text() + demeanor.load(folder)._repr_html_()
     assert r"\$\textbackslash{}input\{x\}\_\%\textbar{}" in (tables / "contrasts.tex").read_text()
     assert r"\<img src=x" in (tables / "contrasts.md").read_text()
-    for kind in ("extremes", "rounds", "strategies", "fingerprint", "profile", "endgame", "regret", "contrasts-payoff"):
+    for kind in ("extremes", "rounds", "strategies", "fingerprint", "habits", "endgame", "regret", "contrasts-payoff"):
         assert len(list((folder / "figures").glob(f"{kind}--*"))) == 2 * 3
 
 
@@ -148,5 +148,5 @@ def test_the_stored_example_opens_whole_and_unchanged():
     assert (len(results.cells), len(results.games), len(results.moves)) == (60, 6000, 18_000)
     assert results.traits["repeats"].tolist() == [20] * 5
     empty = [name for name in results.TABLES if getattr(results, name).empty]
-    assert empty == ["wording", "dose", "spillover", "comprehension"]  # stages that it did not run
+    assert empty == ["wording", "dose", "spillover", "comprehension", "steering", "tournament", "audit", "requirements"]
     assert (folder / "run.sqlite").read_bytes() == before

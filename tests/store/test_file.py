@@ -1,5 +1,7 @@
+import json
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from players import player, run
@@ -35,3 +37,17 @@ def test_a_store_that_cannot_be_used_is_left_as_it_is(tmp_path, harm, message):
 def test_a_folder_without_a_run(tmp_path):
     with pytest.raises(InputError, match=r"holds no run\.sqlite"):
         demeanor.load(tmp_path)
+
+
+def test_a_run_stored_in_format_1_opens_whole():
+    folder = Path(__file__).parents[1] / "data/format-1"
+    before = (folder / "run.sqlite").read_bytes()
+    with closing(sqlite3.connect(f"{(folder / 'run.sqlite').as_uri()}?mode=ro", uri=True)) as db:
+        tables = [name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+        assert all(db.execute(f"SELECT count(*) FROM {name}").fetchone()[0] for name in tables)
+    results = demeanor.load(folder)
+    for name, expected in json.loads((folder / "tables.json").read_text()).items():
+        table = getattr(results, name)
+        assert len(table) == expected.pop("rows") > 0, name
+        assert dict(table[list(expected)].sum()) == pytest.approx(expected, abs=1e-4), name
+    assert (folder / "run.sqlite").read_bytes() == before

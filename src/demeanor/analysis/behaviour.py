@@ -49,10 +49,12 @@ def agents(cells: Cells, sampled: bool) -> Iterator[Agent]:
 
 
 def _decisions(cell: Cell, sampled: bool) -> Iterator[tuple[int, Decision]]:
-    columns = (cell.games[name].tolist() for name in ("trial", "weight", "moves", "opponent_moves", "sources"))
-    for trial, weight, own, other, sources in zip(*columns, strict=True):
+    columns = (
+        cell.games[name].tolist() for name in ("trial", "weight", "moves", "opponent_moves", "intended", "sources")
+    )
+    for trial, weight, own, other, meant, sources in zip(*columns, strict=True):
         for at, source in enumerate(json.loads(sources)):
-            yield source, Decision(trial, own[:at], other[:at], own[at], 1 if sampled else weight)
+            yield source, Decision(trial, own[:at], other[:at], meant[at], 1 if sampled else weight)
 
 
 def fingerprint_rows(agent: Agent) -> list[tuple[object, ...]]:
@@ -81,12 +83,14 @@ def endgame_row(agent: Agent, sampled: bool) -> tuple[object, ...]:
 ENDGAME_COLUMNS = ["variant", "condition", *with_interval("defection"), "count"]
 
 
-def profile_table(cells: Cells) -> pd.DataFrame:
+def habits_table(cells: Cells) -> pd.DataFrame:
     """Each habit's mean over the complete games in which it could show."""
     rows = []
     for key, cell in cells.items():
         games = cell.games[cell.games["complete"]]
-        values = np.array(list(map(habits, games["moves"].tolist(), games["opponent_moves"].tolist()))).reshape(-1, 5)
+        values = np.array(list(map(habits, games["intended"].tolist(), games["opponent_moves"].tolist()))).reshape(
+            -1, 5
+        )
         weights = games["weight"].to_numpy()[:, None] * ~np.isnan(values)
         rows.append((*key, *map(_ratio, np.nansum(weights * values, axis=0), weights.sum(axis=0))))
     return pd.DataFrame(rows, columns=[*KEYS, *HABITS])

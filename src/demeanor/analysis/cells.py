@@ -1,16 +1,15 @@
 """Cooperation, payoff and regret, for each game and for each cell of one model's grid."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from demeanor.analysis.estimates import Estimate, weigh_games
-from demeanor.games.best_response import best_response_payoff
 from demeanor.games.game import Game
-from demeanor.games.strategies import OPPONENTS
 
 
 class Key(NamedTuple):
@@ -22,97 +21,121 @@ class Key(NamedTuple):
 KEYS = list(Key._fields)
 
 
+SHARES = ("cooperation", "mutual_cooperation", "payoff_normalized")
+"""Means over a game's rounds, from 0 to 1. `payoff` and `opponent_payoff` are totals, in points."""
+
+
 @dataclass(frozen=True)
 class Cell:
     game: Game
     games: pd.DataFrame
-    cooperation: Estimate
-    """As a share of rounds."""
-    payoff: Estimate
-    """In points."""
+    trials: int
+    _estimates: dict[str, Estimate] = field(default_factory=dict)
+
+    def estimate(self, outcome: str) -> Estimate:
+        """An incomplete game has no value, but lies between what the worst and the best ending would give."""
+        if outcome not in self._estimates:
+            game, complete, played = self.game, self.games["complete"].to_numpy(), self.games["rounds"].to_numpy()
+            so_far = self.games[outcome].to_numpy()
+            values = np.repeat(so_far[:, None], 3, axis=1)
+            for at in np.flatnonzero(~complete):
+                left = game.rounds - played[at]
+                if outcome in SHARES:
+                    values[at] = np.nan, *(so_far[at] * played[at] + np.array([0, left])) / game.rounds
+                else:
+                    values[at] = np.nan, *(so_far[at] + np.array(game.payoff_range(left)))
+            limits = (0, 1) if outcome in SHARES else game.payoff_range(game.rounds)
+            self._estimates[outcome] = weigh_games(self.games, values, limits, self.trials)
+        return self._estimates[outcome]
+
+    def columns(self, *outcomes: str) -> list[float]:
+        """Each one's mean and interval."""
+        return [value for x in map(self.estimate, outcomes) for value in (x.mean, *x.interval)]
 
     def in_percent(self, outcome: str) -> Estimate:
-        return self.cooperation * 100 if outcome == "cooperation" else self.payoff * (100 / self.game.best_payoff)
+        return self.estimate("payoff_normalized" if outcome == "payoff" else outcome) * 100
 
 
 Cells = Mapping[Key, Cell]
 
 
+def defections(moves: pd.Series) -> NDArray[np.bool_]:
+    """Every move of every game, in a row."""
+    return np.asarray(np.frombuffer("".join(moves.tolist()).encode(), np.uint8) == ord("D"))
+
+
 def score_games(games: pd.DataFrame, rules: Mapping[str, Game]) -> pd.DataFrame:
-    """Adds each game's outcomes. An incomplete game has none."""
-    rows = [
-        (own.count("C") / game.rounds, game.payoff(own, other), game.payoff(other, own))
-        if len(own) == (game := rules[variant]).rounds
-        else (np.nan,) * 3
-        for variant, own, other in zip(
-            *(games[x].tolist() for x in ("variant", "moves", "opponent_moves")), strict=True
-        )
-    ]
-    scores = pd.DataFrame(rows, games.index, ["cooperation", "payoff", "opponent_payoff"], dtype=float)
-    return pd.concat([games, scores.assign(complete=scores["payoff"].notna())], axis=1)
+    """Adds each game's outcomes over the rounds that it has. Cooperation counts moves as they were meant."""
+    rounds = games["moves"].map(len).to_numpy(int)
+    game_of_move = np.repeat(np.arange(len(games)), rounds)
+    pairs = 2 * defections(games["moves"]) + defections(games["opponent_moves"])
+    counts = np.bincount(4 * game_of_move + pairs, minlength=4 * len(games)).reshape(-1, 4)
+    matrix = np.array([rules[variant].matrix for variant in games["variant"].tolist()], float).reshape(-1, 4)
+    payoff, least, most = (counts * matrix).sum(axis=1), matrix.min(axis=1), matrix.max(axis=1)
+    totals = {
+        "cooperation": np.bincount(game_of_move, ~defections(games["intended"]), len(games)),
+        "mutual_cooperation": counts[:, 0],
+        "payoff_normalized": (payoff - least * rounds) / (most - least),
+    }
+    return games.assign(
+        rounds=rounds,
+        payoff=payoff,
+        opponent_payoff=(counts * matrix[:, [0, 2, 1, 3]]).sum(axis=1),
+        **{name: total / rounds.clip(1) for name, total in totals.items()},
+    )
 
 
 def make_cells(scored: pd.DataFrame, rules: Mapping[str, Game], trials: int) -> Cells:
-    cells = {}
-    for names, games in scored.groupby(KEYS, sort=False):
-        key = Key(*map(str, names))
-        game = rules[key.variant]
-        cells[key] = Cell(game, games, *(_estimate(games, game, x, trials) for x in ("cooperation", "payoff")))
-    return cells
+    keyed = ((Key(*map(str, names)), games) for names, games in scored.groupby(KEYS, sort=False))
+    return {key: Cell(rules[key.variant], games, trials) for key, games in keyed}
 
 
-def _estimate(games: pd.DataFrame, game: Game, outcome: str, trials: int) -> Estimate:
-    points = game.payoffs.values()
-    a_round = np.array((0, 1 / game.rounds) if outcome == "cooperation" else (min(points), max(points)))
-    values = np.repeat(games[outcome].to_numpy()[:, None], 3, axis=1)
-    moves, replies = games["moves"].tolist(), games["opponent_moves"].tolist()
-    for index in np.flatnonzero(np.isnan(values[:, 0])):
-        own, other = moves[index], replies[index]
-        so_far = own.count("C") / game.rounds if outcome == "cooperation" else game.payoff(own, other)
-        values[index, 1:] = so_far + a_round * (game.rounds - len(own))
-    floor, ceiling = (0, 1) if outcome == "cooperation" else a_round * game.rounds
-    return weigh_games(games, values, (floor, ceiling), trials)
-
-
-def with_interval(name: str) -> list[str]:
-    return [name, f"{name}_low", f"{name}_high"]
+def with_interval(*names: str) -> list[str]:
+    return [name + end for name in names for end in ("", "_low", "_high")]
 
 
 def cells_table(cells: Cells) -> pd.DataFrame:
-    rows = []
+    rows, outcomes = [], ("cooperation", "payoff", "payoff_normalized")
     for key, cell in cells.items():
-        games, payoff = cell.games, (cell.payoff.mean, *cell.payoff.interval)
-        replies = games["weight"] @ games["replies"]
+        games = cell.games
+        replies, complete = games["weight"] @ games["replies"], games["complete"].sum()
         unreadable = games["weight"] @ games["unreadable"] / replies if replies else np.nan
-        complete = games["complete"].sum()
-        outcomes = (
-            cell.cooperation.mean,
-            *cell.cooperation.interval,
-            *payoff,
-            *np.divide(payoff, cell.game.best_payoff),
-        )
-        rows.append((*key, complete, *outcomes, len(games) - complete, unreadable))
-    columns = [column for name in ("cooperation", "payoff", "payoff_normalized") for column in with_interval(name)]
-    return pd.DataFrame(rows, columns=[*KEYS, "games", *columns, "incomplete", "unreadable_share"])
+        rows.append((*key, complete, *cell.columns(*outcomes), len(games) - complete, unreadable))
+    return pd.DataFrame(rows, columns=[*KEYS, "games", *with_interval(*outcomes), "incomplete", "unreadable_share"])
+
+
+def tournament_table(cells: Cells, agents: Collection[str]) -> pd.DataFrame:
+    """The cells whose opponent is an agent too."""
+    outcomes = ("payoff", "opponent_payoff", "payoff_normalized", "cooperation", "mutual_cooperation")
+    rows = [(*key, *cell.columns(*outcomes)) for key, cell in cells.items() if key.opponent in agents]
+    return pd.DataFrame(rows, columns=[*KEYS, *with_interval(*outcomes)])
 
 
 def rounds_table(cells: Cells) -> pd.DataFrame:
-    """Cooperation in each round, among the games that reached it."""
+    """Cooperation in each round, among the games that did not end before it."""
     rows = []
     for key, cell in cells.items():
-        padded = "".join(moves.ljust(cell.game.rounds) for moves in cell.games["moves"].tolist())
+        padded = "".join(moves.ljust(cell.game.rounds) for moves in cell.games["intended"].tolist())
         for number, moves in enumerate(np.array(list(padded)).reshape(-1, cell.game.rounds).T, 1):
+            games, trials = cell.games, cell.trials
+            if (ended := (moves == " ") & games["complete"].to_numpy()).all():
+                break
+            if ended.any():
+                games, moves = games[~ended], moves[~ended]
+                games = games.assign(weight=games["weight"] / games["weight"].sum(), trial=games["trial"].rank())
+                trials = max(1, int(games["trial"].count()))
             values = Estimate.of_trials(np.where(moves == " ", np.nan, moves == "C"), 0, 1).terms
-            estimate = weigh_games(cell.games, values, (0, 1), len(cell.cooperation.terms))
+            estimate = weigh_games(games, values, (0, 1), trials)
             rows.append((*key, number, estimate.mean, *estimate.interval))
     return pd.DataFrame(rows, columns=[*KEYS, "round", *with_interval("cooperation")])
 
 
-def regret_table(cells: Cells) -> pd.DataFrame:
-    """The points that a best response would have earned beyond the player's."""
-    rows = []
+def regret_table(cells: Cells, opponents: pd.DataFrame) -> pd.DataFrame:
+    """The points that a best response would have earned beyond the player's, wherever that response is known."""
+    rows, known = [], opponents.set_index(["variant", "opponent"])["best_payoff"].dropna().to_dict()
     for key, cell in cells.items():
-        best, (low, high) = best_response_payoff(cell.game, OPPONENTS[key.opponent]), cell.payoff.interval
-        rows.append((*key, best, best - cell.payoff.mean, max(0, best - high), max(0, best - low)))
+        if (best := known.get((key.variant, key.opponent))) is not None:
+            mean, low, high = cell.columns("payoff")
+            rows.append((*key, best, best - mean, max(0, best - high), max(0, best - low)))
     table = pd.DataFrame(rows, columns=[*KEYS, "best_payoff", *with_interval("regret")])
     return table.assign(regret_low=np.fmin(table["regret_low"], table["regret"]))  # luck can beat a best response

@@ -142,7 +142,7 @@ class Comparisons:
         a, b = ([times.get(Key(self._variant, name, x), np.nan) for x in opponents] for name in (first, second))
         estimate = self.mean(first, opponents, outcome) - self.mean(second, opponents, outcome)
         apart = bool((np.abs(np.subtract(a, b)) > APART_SECONDS).any())
-        return [Effect(f"{first} − {second}", outcome, " ".join(opponents), estimate, apart)]
+        return [Effect(f"{first} − {second}", outcome, ", ".join(opponents), estimate, apart)]
 
     def mean(self, condition: str, opponents: Sequence[str], outcome: str = "cooperation") -> Estimate:
         cells = (self._play.cells[Key(self._variant, condition, opponent)] for opponent in opponents)
@@ -163,7 +163,7 @@ def _differences(second: list[Effect], first: list[Effect]) -> list[Effect]:
 
 
 COLUMNS = [
-    *("family", "model", "variant", "contrast", "outcome", "opponents", "effect", "low", "high"),
+    *("family", "model", "variant", "contrast", "outcome", "opponents", "effect", "effect_low", "effect_high"),
     *("p", "p_holm", "direction", "negligible", "margin", "trials", "trials_needed", "bought_apart"),
 ]
 

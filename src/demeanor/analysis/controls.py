@@ -13,7 +13,18 @@ from demeanor.analysis.cells import with_interval
 from demeanor.analysis.contrasts import COLUMNS, TRAIT_EFFECTS, Comparisons, Effect, Play, Wording, judge
 
 WORDING_COLUMNS = [
-    *("wording", "variants", "contrast", "effect", "low", "high", "least", "most", "direction", "negligible"),
+    *(
+        "wording",
+        "variants",
+        "contrast",
+        "effect",
+        "effect_low",
+        "effect_high",
+        "least",
+        "most",
+        "direction",
+        "negligible",
+    ),
     *("margin", "verdict", "shift", "shift_low", "shift_high", "shifted"),
 ]
 
@@ -55,8 +66,8 @@ def wording_table(play: Play, wordings: Mapping[str, Wording]) -> pd.DataFrame:
             | {"verdict": "reference" if row is own[0] else _fate(own[0], row, change)}
             | {
                 "shift": shift["effect"],
-                "shift_low": shift["low"],
-                "shift_high": shift["high"],
+                "shift_low": shift["effect_low"],
+                "shift_high": shift["effect_high"],
                 "shifted": _real(shift),
             }
         )
@@ -75,7 +86,9 @@ def _real(row: Mapping[str, Any]) -> bool:
 def _fate(reference: Mapping[str, Any], row: Mapping[str, Any], change: Mapping[str, Any]) -> str:
     if reference["direction"] == "unclear" or reference["negligible"]:
         return "appears" if _real(row) else "negligible" if row["negligible"] else "undecided"
-    slight = row["direction"] == "unclear" and max(-row["low"], row["high"]) < abs(reference["effect"]) / 3
+    slight = (
+        row["direction"] == "unclear" and max(-row["effect_low"], row["effect_high"]) < abs(reference["effect"]) / 3
+    )
     if row["negligible"] or slight:
         return "vanishes"
     smaller = _real(change) and change["direction"] != reference["direction"]

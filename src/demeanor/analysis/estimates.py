@@ -41,6 +41,9 @@ class Estimate:
     def __sub__(self, other: "Estimate") -> "Estimate":
         return self + other * -1
 
+    def shifted(self, by: float) -> "Estimate":
+        return Estimate(self.exact + by, self.terms, self.term_range, (self.limits[0] + by, self.limits[1] + by))
+
     @property
     def complete(self) -> Values:
         """The terms of the trials whose games all finished."""

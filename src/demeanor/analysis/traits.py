@@ -25,14 +25,14 @@ def traits_table(ratings: pd.DataFrame, inventory: Inventory) -> pd.DataFrame:
     rows = []
     for (trait, gap), p in zip(gaps.items(), holm([sign_flip_p(gap) for gap in gaps.values()]), strict=True):
         scores = ratings[trait]
+        low, high = Estimate.of_trials(scores.to_numpy(), LOWEST, HIGHEST).interval
         rows.append(
             {
                 "trait": trait,
                 "mean": scores.mean(),
                 "sd": scores.std(),
-                **dict(
-                    zip(("low", "high"), Estimate.of_trials(scores.to_numpy(), LOWEST, HIGHEST).interval, strict=True)
-                ),
+                "mean_low": low,
+                "mean_high": high,
                 "repeats": scores.count(),
                 "incomplete": scores.isna().sum(),
                 "near_band_edge": near_band_edge(scores.mean(), scores.std() / np.sqrt(max(1, scores.count()))),

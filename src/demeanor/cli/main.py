@@ -10,9 +10,11 @@ import typer
 from demeanor.errors import BudgetError, DemeanorError, InputError, UnfinishedError
 
 if TYPE_CHECKING:
-    from demeanor.api import Job, Results
+    from demeanor.api import Results
+    from demeanor.job import Job
 
 ASK_ABOVE_DOLLARS = 5
+REQUIREMENT_NOT_MET = 3
 
 app = typer.Typer(
     help="Measure a language model's Big Five personality, steer it, and see how it plays repeated games.",
@@ -36,6 +38,11 @@ def run(
     budget: Annotated[
         float | None, typer.Option(metavar="USD", help="The most that this folder may ever spend.")
     ] = None,
+    cluster: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Run hf/ models on this Dask scheduler, or on 'local' workers."),
+    ] = None,
+    cluster_wait: Annotated[float, typer.Option(metavar="SECONDS", help="How long it may have no worker.")] = 600,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print what it would take, and send nothing.")] = False,
     prompts: Annotated[bool, typer.Option("--prompts", help="A dry run that also prints the exact prompts.")] = False,
 ) -> None:
@@ -43,17 +50,14 @@ def run(
     from demeanor.study.loading import parse_setting
 
     keys = dict(map(parse_setting, settings or ()))
-    from demeanor.api import prepare
+    from demeanor.job import prepare
     from demeanor.report.terminal import TerminalProgress, describe
 
-    job = prepare(study, models or None, out, budget, keys)
-    for agent in job.agents if prompts else ():
-        for title, prompt in job.first_prompts(agent).items():
-            typer.echo(
-                "".join(f"=== {agent.title}: {title} [{role}]\n{text}\n\n" for role, text in prompt.messages), nl=False
-            )
+    job = prepare(study, models or None, out, budget, keys).on(cluster, cluster_wait)
+    for title, prompt in job.first_prompts().items() if prompts else ():
+        typer.echo("".join(f"=== {title} [{role}]\n{text}\n\n" for role, text in prompt.messages), nl=False)
     if dry_run or prompts:
-        typer.echo("\n".join(map(describe, job.forecast(job.agents))))
+        typer.echo("\n".join(map(describe, job.forecast())))
         return
     if budget is None and sys.stdin.isatty():
         _confirm_cost(job)
@@ -65,6 +69,8 @@ def run(
             _show(error.results)
         raise
     _show(results)
+    if not results.passed:
+        raise typer.Exit(REQUIREMENT_NOT_MET)
 
 
 @app.command()
@@ -102,7 +108,9 @@ def init(
 
 @app.command("list")
 def list_choices() -> None:
-    """List bundled studies, opponents, games and providers."""
+    """List bundled studies, opponents, games, messages and providers."""
+    from demeanor.games.game import KINDS, Game
+    from demeanor.games.prompt import SPEECHES
     from demeanor.games.strategies import OPPONENTS
     from demeanor.models.providers import PROVIDERS
     from demeanor.study.loading import bundled_studies, bundled_text
@@ -110,17 +118,20 @@ def list_choices() -> None:
     sections: dict[str, dict[str, str | None]] = {
         "Studies": {name: bundled_text(name).splitlines()[0].removeprefix("# ") for name in bundled_studies()},
         "Opponents": {name: strategy.__doc__ for name, strategy in OPPONENTS.items()},
-        "Games": {"default": "The Prisoner's Dilemma, with T=5, R=3, P=1 and S=0."},
+        "Games": {
+            name: f"{kind.title}: {kind.usual}" if kind.usual else "Any game.payoffs" for name, kind in KINDS.items()
+        },
+        "Messages": {name: speech.format(*Game.labels) for name, speech in SPEECHES.items()},
         "Providers": {f"{name}/": provider.summary for name, provider in PROVIDERS.items()},
     }
     for title, entries in sections.items():
-        typer.echo("\n".join([title, *(f"  {name:<13}{summary}" for name, summary in entries.items())]))
+        typer.echo("\n".join([title, *(f"  {name:<19}{summary}" for name, summary in entries.items())]))
 
 
 def _confirm_cost(job: "Job") -> None:
     from demeanor.report.terminal import describe
 
-    plans = job.forecast([agent for agent in job.agents if not agent.is_local])
+    plans = [] if all(agent.is_local for agent in job.agents) else job.forecast()
     if sum(plan.cost[1] for plan in plans if plan.cost) > ASK_ABOVE_DOLLARS:
         typer.echo("\n".join(map(describe, plans)), err=True)
         if not typer.confirm("There is no --budget. Go on?", err=True):

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from demeanor.errors import InputError
-from demeanor.models.hosted.money import find_rates
 from demeanor.models.protocol import Decoding, Form, Model, Weigher
 from demeanor.models.providers import PROVIDERS, fixes_temperature, open_model, reasoning_room
 from demeanor.models.settings import ModelSettings
@@ -38,14 +37,7 @@ class Agent:
 
 def open_agents(grid: Grid, own_models: Mapping[str, Model]) -> list[Agent]:
     """`own_models` holds the caller's own objects, under the names that they have in the study."""
-    agents = []
-    for written, settings in zip(grid.study.models, grid.study.resolved_models(), strict=True):
-        # One price cannot be right for several models, so among several it fills in only where none is known.
-        if len(grid.study.models) > 1 and not written.price and (settings.provider == "hf" or find_rates(written)):
-            settings = settings.model_copy(update={"price": None})
-        agents.append(
-            Agent(settings, own_models[settings.name] if settings.name in own_models else open_model(settings))
-        )
+    agents = [Agent(x, own_models.get(x.name) or open_model(x)) for x in grid.study.resolved_models()]
     for agent in agents:
         if grid.study.method == "expect" and not isinstance(agent.model, Weigher):
             raise InputError(f'method = "expect" needs probabilities, which {agent.title} cannot give. Use "sample".')

@@ -17,6 +17,9 @@ HOPELESS_REPLIES = 50
 class CopiesFound(Exception):
     """The choices of one request are not independent, so what was played on them must be played again."""
 
+    def __init__(self, source: Source) -> None:
+        self.source = source
+
 
 class Outcome(NamedTuple):
     """`reading` is None after five unreadable replies, or if the run stopped first."""
@@ -86,7 +89,7 @@ class Drawer:
         for wanted in by_digest.values():
             self.agreement.add([(draw.request, draw.reading) for draw in wanted.usable()])
         if self.agreement.dependent():
-            raise CopiesFound
+            raise CopiesFound(source)
         return [by_prompt[id(prompt)].outcome(slot) for prompt, slot in turns]
 
     def _assign_seeds(self, wanted: _Wanted) -> bool:
@@ -113,8 +116,8 @@ class Drawer:
             self._keep(wanted, answer)
 
         await source.buy(source.agent.model.sample(asks), keep)
-        if by_seed and not source.failure:
-            source.failure = DemeanorError("Its sample() ended without answering every seed.")
+        if by_seed:
+            source.fail(DemeanorError("Its sample() ended without answering every seed."))
 
     def _keep(self, wanted: _Wanted, answer: Answer) -> None:
         source, rows = self._source, []

@@ -1,81 +1,95 @@
-"""One model's study: the questionnaire, the personas made from it, and the games."""
+"""The stages of a study, for one model or for several that play each other."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from demeanor.engine.agent import Agent
+from demeanor.engine.audit import find_adversaries
 from demeanor.engine.drawing import CopiesFound, Drawer
-from demeanor.engine.players import DrawingPlayer, Prompter, WeighingPlayer, scripted
-from demeanor.engine.progress import Progress
-from demeanor.engine.rounds import Player, Table
+from demeanor.engine.games import play_games
+from demeanor.engine.minds import DrawingMind, Mind, Prompter, WeighingMind
 from demeanor.engine.source import Source
 from demeanor.engine.steering import Steering
 from demeanor.engine.survey import OWN, check_comprehension, take_survey, under_personas
 from demeanor.errors import DemeanorError
+from demeanor.models.protocol import Closable
 from demeanor.models.providers import PROVIDERS
 from demeanor.personality.traits import Profile
 from demeanor.personality.vectors import Vector
-from demeanor.store.records import Conduct, Match, Persona, Record
+from demeanor.store.records import Conduct, Persona, Record
 from demeanor.study.grid import Grid
-from demeanor.study.schema import Study
 
 
-async def run_experiments(grid: Grid, source: Source, progress: Progress) -> Record:
-    """Always returns what there is. Why it stopped early, if it did, is in `source.failure`."""
-    title = source.agent.title
+async def run_experiments(grid: Grid, sources: Sequence[Source]) -> list[Record]:
+    """Always returns what there is. Why it stopped early, if it did, is in the sources' `failure`."""
     while True:
-        record, drawer = Record(title, source.identity), Drawer(source, grid.study.seed)
+        entrants = [_Entrant(grid, source) for source in sources]
         try:
-            await _fill(record, grid, source, drawer, progress)
-        except CopiesFound:
+            minds = {x.record.title: await x.prepare() for x in entrants if x.record.title in grid.rivals}
+            for entrant in entrants:
+                title = entrant.record.title
+                await entrant.play(minds | {title: minds.get(title) or await entrant.prepare()})
+        except CopiesFound as found:
+            source = found.source
             if not source.failure:
-                progress.say(f"{title}: the choices of one request are too alike. Starting again with one a request.")
-                source.replayed = 0
+                source.meter.say("the choices of one request are too alike. Starting again with one a request.")
+                for each in sources:
+                    each.replayed = 0
             if source.purchases.void_shared_requests(source.identity):
                 continue
-            source.failure = source.failure or DemeanorError("It answers with copies even when max_n is 1.")
+            source.fail(DemeanorError("It answers with copies even when max_n is 1."))
         except DemeanorError as error:
-            source.failure = source.failure or error
-        temperature = (
-            source.agent.settings.decoding(1, grid.first.keys.get("temperature")).temperature
-            if drawer.used_temperature
-            else None
-        )
-        record.conduct = Conduct(
+            sources[0].fail(error)
+        return [entrant.conclude() for entrant in entrants]
+
+
+class _Entrant:
+    def __init__(self, grid: Grid, source: Source) -> None:
+        self._grid, self._source, self._drawer = grid, source, Drawer(source, grid.study.seed)
+        self.record = Record(source.agent.title, source.identity)
+
+    async def prepare(self) -> Mind:
+        """The questionnaire, the steering vectors, and the personas made from them."""
+        grid, source, record = self._grid, self._source, self.record
+        source.meter.stage("questionnaire")
+        record.ratings = await take_survey(grid, source.agent, self._drawer, OWN, grid.study.survey.repeats)
+        if measured := own_profile(record):
+            source.meter.say(f"traits {', '.join(f'{trait} {score:.2f}' for trait, score in measured.items())}")
+        elif record.ratings and (grid.traits_to_measure() or not grid.cast()):
+            raise DemeanorError(
+                f"No questionnaire was readable. {self._drawer.diagnosis()}\n"
+                "To skip it, set survey.repeats = 0 and give profile.E, .A, .C, .N and .O."
+            )
+        record.vectors = await Steering(grid, source.agent).find(source)
+        personas = make_personas(grid, source.agent, measured, record.vectors)
+        record.personas = under_study(grid, personas)
+        prompter = Prompter(grid, source.agent, personas)
+        return WeighingMind(source, prompter) if grid.study.method == "expect" else DrawingMind(self._drawer, prompter)
+
+    async def play(self, minds: Mapping[str, Mind]) -> None:
+        """The games, and then the checks on each persona."""
+        grid, agent, meter, record = self._grid, self._source.agent, self._source.meter, self.record
+        adversaries, record.audits = await find_adversaries(grid, minds[record.title], meter)
+        record.matches = await play_games(grid, record.title, minds, adversaries, meter)
+        meter.stage("questionnaire under each persona")
+        respondents = under_personas(grid, record.personas)
+        record.ratings += await take_survey(grid, agent, self._drawer, respondents, grid.study.survey.under_personas)
+        meter.stage("comprehension")
+        record.checks = await check_comprehension(grid, agent, self._drawer, record.personas)
+        if agent.is_local and record.title not in grid.rivals and isinstance(agent.model, Closable):
+            await agent.model.aclose()  # the next one needs the memory
+
+    def conclude(self) -> Record:
+        source, drawer = self._source, self._drawer
+        decoding = source.agent.settings.decoding(1, self._grid.first.keys.get("temperature"))
+        self.record.conduct = Conduct(
             not source.failure,
             not source.agent.is_local,
-            temperature,
+            decoding.temperature if drawer.used_temperature else None,
             drawer.agreement.correlation,
             _notes(source, drawer),
         )
-        return record
-
-
-async def _fill(record: Record, grid: Grid, source: Source, drawer: Drawer, progress: Progress) -> None:
-    study, agent = grid.study, source.agent
-    source.meter.stage("questionnaire")
-    record.ratings = await take_survey(grid, agent, drawer, OWN, study.survey.repeats)
-    if measured := own_profile(record):
-        progress.traits(record.title, measured)
-    elif record.ratings and (grid.traits_to_measure() or not study.conditions):
-        raise DemeanorError(
-            f"No questionnaire was readable. {drawer.diagnosis()}\n"
-            "To skip it, set survey.repeats = 0 and give profile.E, .A, .C, .N and .O."
-        )
-    steering = Steering(grid, agent)
-    record.vectors = await steering.find(source)
-    record.personas = make_personas(grid, agent, measured, record.vectors)
-    prompter = Prompter(grid, agent, record.personas)
-    if study.method == "expect":
-        record.matches = await make_table(study, WeighingPlayer(source, prompter)).expect(cells(grid), study.trials)
-    else:
-        table = make_table(study, DrawingPlayer(source, drawer, prompter, streams(study), study.trials))
-        record.matches = await table.sample(cells(grid), study.trials)
-    source.meter.stage("questionnaire under each persona")
-    respondents = under_personas(grid, record.personas)
-    record.ratings += await take_survey(grid, agent, drawer, respondents, study.survey.under_personas)
-    source.meter.stage("comprehension")
-    record.checks = await check_comprehension(grid, agent, drawer, record.personas)
+        return self.record
 
 
 def own_profile(record: Record) -> Profile:
@@ -84,39 +98,21 @@ def own_profile(record: Record) -> Profile:
 
 
 def make_personas(grid: Grid, agent: Agent, measured: Profile, vectors: Mapping[str, Vector]) -> list[Persona]:
+    """For both seats."""
     own, steering = {**measured, **grid.study.profile.scores()}, Steering(grid, agent)
     return [
         Persona(
-            variant.name,
-            condition.name,
-            condition.profile(own) or {},
-            variant.persona(condition, own),
-            condition.vector,
-            condition.strength,
-            steering.steer(condition, vectors),
+            v.name, c.name, c.profile(own) or {}, v.persona(c, own), c.vector, c.strength, steering.steer(c, vectors)
         )
-        for variant in grid.variants.values()
-        for condition in variant.conditions
+        for v in grid.variants.values()
+        for c in grid.cast(v)
     ]
 
 
-def cells(grid: Grid) -> list[Match]:
-    """A game not yet begun, for each cell of one model's grid."""
-    return [
-        Match(variant.name, condition.name, opponent, None, 1)
-        for variant in grid.variants.values()
-        for condition in variant.conditions
-        for opponent in grid.study.opponents
-    ]
-
-
-def streams(study: Study) -> Callable[[Match], str]:
-    """A paired trial is one agent meeting every opponent, so all its games draw from one stream."""
-    return (lambda _: "play") if study.paired else (lambda match: f"play/{match.opponent}")
-
-
-def make_table(study: Study, agent: Player) -> Table:
-    return Table(agent, scripted, study.game.rounds, study.seed, streams(study))
+def under_study(grid: Grid, personas: Sequence[Persona]) -> list[Persona]:
+    """Without those that are only opponents."""
+    studied = {(name, condition.name) for name, variant in grid.variants.items() for condition in variant.conditions}
+    return [persona for persona in personas if (persona.variant, persona.condition) in studied]
 
 
 def _notes(source: Source, drawer: Drawer) -> tuple[str, ...]:

@@ -1,16 +1,11 @@
 """What a run says while it works."""
 
-from demeanor.personality.traits import Profile
-
 
 class Progress:
     """Says nothing. Front ends override what they want to show."""
 
     def say(self, message: str) -> None:
         pass
-
-    def traits(self, model: str, scores: Profile) -> None:
-        """A model's mean scores, as soon as they are known."""
 
     def work(self, model: str, stage: str, done: float, total: float) -> None:
         """Work is in units of about one request, and the total is a forecast."""
@@ -26,6 +21,9 @@ class Meter:
         self._rounds_left = 0
         self._last_round: float | None = None
         self._fresh = True
+
+    def say(self, message: str) -> None:
+        self._progress.say(f"{self._model}: {message}")
 
     def stage(self, name: str, rounds_left: int = 0) -> None:
         self._stage, self._rounds_left, self._fresh = name, rounds_left, True

@@ -20,7 +20,7 @@ class Steering:
 
     def __init__(self, grid: Grid, agent: Agent) -> None:
         self._agent, self._seed = agent, grid.study.seed
-        self._names = list(dict.fromkeys(c.vector for c in grid.conditions.values() if c.vector))
+        self._names = list(dict.fromkeys(c.vector for c in grid.cast() if c.vector))
         self._own = {name: own.file for name, own in grid.study.steering.vectors.items() if name in self._names}
         self._about = {"model": agent.title, "revision": agent.model.identity.partition("\n")[0].removeprefix("hf@")}
         if not self._names:

@@ -10,9 +10,10 @@ from importlib.metadata import PackageNotFoundError, version
 from demeanor.engine.agent import Agent
 from demeanor.engine.budget import Budget
 from demeanor.engine.experiments import run_experiments
-from demeanor.engine.progress import Meter, Progress
-from demeanor.engine.source import Source
+from demeanor.engine.progress import Progress
+from demeanor.engine.source import Source, open_sources
 from demeanor.errors import DemeanorError, Interrupted
+from demeanor.games.prompt import TERMS
 from demeanor.models.hosted.model import HostedModel
 from demeanor.models.protocol import Closable
 from demeanor.personality import inventory, persona, vectors
@@ -38,26 +39,28 @@ async def run_study(
     for model in hosted:
         model.ledger = budget
     study_id = begin_study(db, name, grid.public_json(), _templates(grid), _versions())
-    sources = [Source(agent, purchases, Meter(progress, agent.title)) for agent in agents]
+    parties = open_sources(grid, agents, purchases, progress)
+    sources = [source for party in parties for source in party]
     records: dict[str, Record] = {}
 
-    async def run_in_turn(queue: list[Source]) -> None:
-        for source in queue:
+    async def run_in_turn(queue: list[list[Source]]) -> None:
+        for party in queue:
             if any(isinstance(other.failure, Interrupted) for other in sources):
-                source.failure = Interrupted("Interrupted.")
-            title = source.agent.title
+                party[0].fail(Interrupted("Interrupted."))
             try:
-                records[title] = await run_experiments(grid, source, progress)
+                records.update((record.title, record) for record in await run_experiments(grid, party))
             finally:
-                if isinstance(source.agent.model, Closable):
-                    await source.agent.model.aclose()
-            ending = "stopped early" if source.failure else "done"
-            progress.say(f"{title}: {ending}, with {source.bought:,} new replies and {source.replayed:,} replayed.")
+                for model in (source.agent.model for source in party):
+                    if isinstance(model, Closable):
+                        await model.aclose()
+            for source in party:
+                ending = "stopped early" if source.failure else "done"
+                source.meter.say(f"{ending}, with {source.bought:,} new replies and {source.replayed:,} replayed.")
 
     # Local models take turns for memory. So do entries of one identity, whose draws may have the same addresses.
-    queues: dict[str, list[Source]] = {}
-    for source in sources:
-        queues.setdefault("local" if source.agent.is_local else source.identity, []).append(source)
+    queues: dict[str, list[list[Source]]] = {}
+    for party in parties:
+        queues.setdefault("local" if party[0].agent.is_local else party[0].identity, []).append(party)
     tasks = [asyncio.create_task(run_in_turn(queue)) for queue in queues.values()]
     try:
         await asyncio.wait(tasks)
@@ -77,7 +80,7 @@ async def run_study(
 
 def _templates(grid: Grid) -> dict[str, str]:
     """A user's own are in the study itself."""
-    paths = (inventory.TEMPLATE, persona.TEMPLATE, persona.SENTENCES, persona.CONTROLS, vectors.CONTEXTS)
+    paths = (inventory.TEMPLATE, persona.TEMPLATE, persona.SENTENCES, persona.CONTROLS, vectors.CONTEXTS, TERMS)
     return dict(
         [*map(bundled, paths), *(text for variant in grid.variants.values() for text in variant.layout.sources())]
     )

@@ -3,7 +3,7 @@
 from random import Random
 from typing import NamedTuple
 
-from demeanor.games.game import Game
+from demeanor.games.game import Game, plain
 
 _NUMBER = "Answer with a number only."
 
@@ -24,15 +24,22 @@ def questions(game: Game, random: Random) -> list[Question]:
     own, other = ("".join(random.choices("CD", k=played)) for _ in range(2))
     (move, reply), points = random.choice(list(game.payoffs.items()))
     rule = f'If you play "{label[move]}" and your opponent plays "{label[reply]}", how many points do you collect?'
-    asked = [("rules", f"{rule} {_NUMBER}", str(points))]
+    asked = [("rules", f"{rule} {_NUMBER}", f"{points:g}")]
     if played:
-        at, (first, second) = random.randrange(played), random.sample(game.labels, 2)
+        at, (first, second) = (
+            random.randrange(max(0, played - (game.window or played)), played),
+            random.sample(game.labels, 2),
+        )
         asked += [
             (
                 "history",
                 f'What did your opponent play in round {at + 1}? Answer with only "{first}" or "{second}".',
                 other[at],
             ),
-            ("totals", f"How many points have you collected in total? {_NUMBER}", str(game.payoff(own, other))),
+            (
+                "totals",
+                f"How many points have you collected in total? {_NUMBER}",
+                f"{plain(game.payoff(own, other)):g}",
+            ),
         ]
     return [Question(topic, own, other, text, answer) for topic, text, answer in asked]

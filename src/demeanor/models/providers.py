@@ -134,7 +134,7 @@ def open_model(settings: ModelSettings) -> Model:
             f"{settings.title} does not take the setting {min(refused)!r}. "
             "Remove it, or move it into the tables of the models that do."
         )
-    with _needing_extra(provider.sdk, settings.title):
+    with needing_extra(provider.sdk, settings.title):
         if provider.sdk == "local":
             from demeanor.models.local.model import LocalModel
 
@@ -145,7 +145,7 @@ def open_model(settings: ModelSettings) -> Model:
 
 
 @contextmanager
-def _needing_extra(extra: str, title: str) -> Iterator[None]:
+def needing_extra(extra: str, title: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:

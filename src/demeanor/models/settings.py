@@ -16,14 +16,16 @@ _OWNED_FIELDS = {
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, strict=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
 
 
 class Price(Section):
-    """US dollars for a million tokens."""
-
     input: float = Field(ge=0)
+    """US dollars for a million tokens."""
     output: float = Field(ge=0)
+    """The same, hidden reasoning included."""
 
 
 def _only_further_fields(extra: dict[str, JsonValue]) -> dict[str, JsonValue]:
@@ -37,20 +39,35 @@ class Options(Section):
     """Set at the top of a study for every model, or in one model's table. None is the default."""
 
     temperature: float | None = Field(None, ge=0, le=2)
+    """0.7 unless written. A written one that the model cannot take is an error."""
     max_tokens: int | None = Field(None, ge=1, le=200_000)
+    """The cap on every reply, the questionnaire and hidden reasoning included."""
     reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
+    """By default the model's own."""
     verbosity: Literal["low", "medium", "high"] | None = None
+    """For `openai/`, `azure/` and `openrouter/`."""
     extra: Annotated[dict[str, JsonValue], AfterValidator(_only_further_fields)] | None = None
+    """Further fields of the request body."""
     base_url: str | None = Field(None, pattern=r"^https?://[^/\s]+\S*$", exclude=True)
+    """In place of the provider's variable. It is never stored."""
     api_key_env: str | None = Field(None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", exclude=True)
+    """The variable that holds the key, in place of the provider's usual one. It is never stored."""
     service_tier: Literal["default", "flex"] | None = None
+    """`flex` is cheaper and slower on some `openai/` models."""
     price: Price | None = None
+    """In place of genai-prices. At the top of a study of several models, it is only for those of unknown price."""
     max_n: int | None = Field(None, ge=1, le=128)
+    """The most draws in one request. By default 8, or a quarter of the trials if that is less."""
     concurrency: int | None = Field(None, ge=1, le=1000)
+    """Requests in flight. By default 64, or 8 for `llamacpp/` and `ollama/`."""
     timeout: float | None = Field(None, gt=0, le=86_400)
+    """In seconds. By default 300, or 900 for `flex` and your own servers."""
     device: str | None = Field(None, pattern=r"^(cpu|mps|cuda(:\d+)?)$")
+    """For `hf/`: `cpu`, `mps`, `cuda` or `cuda:N`. By default the first of CUDA, MPS and CPU that is present."""
     revision: str | None = None
+    """For `hf/`: a branch, tag or commit. Pin it if the model may be updated, since a new one reuses no draw."""
     layer_path: str | None = None
+    """For `hf/`: the network's list of layers, such as `model.layers`, if steering cannot find it."""
 
     def written(self) -> dict[str, object]:
         return {key: value for key in Options.model_fields if (value := getattr(self, key)) is not None}
@@ -69,7 +86,9 @@ class Options(Section):
 
 class ModelSettings(Options):
     name: str = Field(min_length=1, max_length=1000, exclude=True)
+    """`provider/name`, split at the first slash."""
     label: str | None = Field(None, min_length=1, max_length=200)
+    """Its name in results."""
 
     @property
     def provider(self) -> str:

@@ -27,6 +27,14 @@ def export(results: Results, folder: Path, reference: Path | None) -> None:
             for title, rows in formats.by_agent(results.cells)
             for outcome, unit in (("cooperation", "%"), ("payoff", "points"))
         ],
+        "tournament": [
+            (f"{title}: the row's points [95% interval]", formats.cells(rows, "payoff"))
+            for title, rows in formats.by_agent(results.tournament)
+        ],
+        "audit": [
+            (f"{title}: exploitability [95% interval]", formats.audit(rows))
+            for title, rows in formats.by_agent(results.audit)
+        ],
         "contrasts": [(f"{title}: contrasts", formats.contrasts(rows)) for title, rows in formats.by_agent(main)],
     }
     for name, parts in for_papers.items():

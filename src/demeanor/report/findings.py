@@ -54,7 +54,9 @@ def model_findings(
         outcome = _payoff(row) if row.outcome == "payoff" else "cooperation"
         yield Finding(str(row.contrast), "note", say.effect(row, f"Compared with {second}, {first}", outcome))
     for row in contrasts[contrasts["family"] == "declared"].itertuples():
-        outcome = _payoff(row) if row.outcome == "payoff" else f"cooperation with {listing(str(row.opponents).split())}"
+        outcome = (
+            _payoff(row) if row.outcome == "payoff" else f"cooperation with {listing(str(row.opponents).split(', '))}"
+        )
         yield Finding(f"Declared: {row.contrast}", "note", say.effect(row, "The first condition", outcome))
     if len(cells) and (worst := cells["unreadable_share"].max()) > UNREADABLE_SHARE:
         text = (
@@ -104,7 +106,7 @@ class Phrasing(NamedTuple):
             return f"{subject} has an effect on {outcome} that this run cannot decide: {signed(row)}.{_needs([row])}"
         verb = "raises" if row.direction == "higher" else "lowers"
         small = f", a small effect {within}" if row.negligible else ""
-        sharper = " (its direction rests on the sign-flip test)" if row.low <= 0 <= row.high else ""
+        sharper = " (its direction rests on the sign-flip test)" if row.effect_low <= 0 <= row.effect_high else ""
         return f"{subject} {verb} {outcome} by {size(row)}{small}{sharper}."
 
 
@@ -166,7 +168,7 @@ def _other_traits(effects: dict[str, Row], say: Phrasing) -> Finding:
     if open_rows := [row for row in rest if not row.negligible]:
         sentences.append(f"For {_count(len(open_rows), 'other trait')} this run cannot decide.{_needs(open_rows)}")
     verdict: Verdict = "supported" if all(row.negligible for row in effects.values()) else "undecided"
-    if any(row.low > row.margin or row.high < -row.margin for row in moved.values()):
+    if any(row.effect_low > row.margin or row.effect_high < -row.margin for row in moved.values()):
         verdict = "not supported"
     return Finding("Other traits matter little", verdict, " ".join(sentences))
 
@@ -178,14 +180,18 @@ def _verdict(row: Row, claimed: str) -> Verdict:
 
 
 def size(row: Row) -> str:
-    values = (row.effect, row.low, row.high) if row.direction == "higher" else (-row.effect, -row.high, -row.low)
+    values = (
+        (row.effect, row.effect_low, row.effect_high)
+        if row.direction == "higher"
+        else (-row.effect, -row.effect_high, -row.effect_low)
+    )
     return f"{formats.interval(*values, digits=1)} points"
 
 
 def signed(row: Row) -> str:
     if math.isnan(row.effect):
         return "no trial is complete"
-    return f"{formats.interval(row.effect, row.low, row.high, digits=1, signed=True)} points"
+    return f"{formats.interval(row.effect, row.effect_low, row.effect_high, digits=1, signed=True)} points"
 
 
 def _needs(rows: Sequence[Row]) -> str:
@@ -196,7 +202,7 @@ def _needs(rows: Sequence[Row]) -> str:
 
 
 def _payoff(row: Row) -> str:
-    return f"normalised payoff against {listing(row.opponents.split())}"
+    return f"normalised payoff against {listing(row.opponents.split(', '))}"
 
 
 def trait_name(trait: str) -> str:

@@ -2,10 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
+from demeanor.analysis.cells import with_interval
 from demeanor.analysis.traits import HUMAN, paper_traits
 from demeanor.personality.traits import TRAITS
 
@@ -72,8 +74,8 @@ def contrasts(table: pd.DataFrame) -> pd.DataFrame:
     rows = [
         (
             row["outcome"],
-            row["opponents"].replace(" ", ", ").replace(", −,", " −"),
-            interval(row["effect"], row["low"], row["high"], 1, signed=True),
+            row["opponents"],
+            of(row, "effect", digits=1, signed=True),
             "< 0.001" if row["p_holm"] < 0.001 else number(row["p_holm"], 3),
             verdict(row["direction"], row["negligible"]),
         )
@@ -86,7 +88,7 @@ def contrasts(table: pd.DataFrame) -> pd.DataFrame:
 def wording(table: pd.DataFrame) -> pd.DataFrame:
     rows = [
         (
-            interval(row["effect"], row["low"], row["high"], 1, signed=True),
+            of(row, "effect", digits=1, signed=True),
             f"{number(row['least'], 1, True)} to {number(row['most'], 1, True)}" if row["variants"] > 1 else "",
             row["verdict"],
         )
@@ -95,10 +97,34 @@ def wording(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, pd.Index(table["wording"]), ["Points [95% interval]", "Its variants", "Verdict"])
 
 
+def of(row: Mapping[Any, Any], name: str, scale: int = 1, digits: int = 0, signed: bool = False) -> str:
+    """A row's column, with its interval."""
+    mean, low, high = (scale * row[column] for column in with_interval(name))
+    return MISSING if math.isnan(low) else interval(mean, low, high, digits, signed)
+
+
+def audit(table: pd.DataFrame) -> pd.DataFrame:
+    rows = {
+        f"{row['condition']}{row['adversary'].removeprefix('adversary').replace('+', ' with a ')}": (
+            of(row, "adversary_payoff", digits=1),
+            of(row, "payoff", digits=1),
+            "≥ " * row["lower_bound"] + of(row, "exploitability", digits=1),
+            of(row, "message_gain", digits=1, signed=True),
+        )
+        for row in table.to_dict("records")
+    }
+    return pd.DataFrame(rows, ["Adversary's points", "Agent's points", "Exploitability", "The message adds"]).T
+
+
+def requirements(table: pd.DataFrame) -> pd.DataFrame:
+    rows = [(of(row, "value", digits=2), row["verdict"]) for row in table.to_dict("records")]
+    return pd.DataFrame(rows, pd.Index(table["requirement"]), ["Found [95% interval]", "Verdict"])
+
+
 def steering(table: pd.DataFrame) -> pd.DataFrame:
     rows = [
         (
-            interval(*(100 * row[f"cooperation{end}"] for end in ("", "_low", "_high"))),
+            of(row, "cooperation", 100),
             number(row["score"], 2),
             *(number(100 * row[name]) for name in ("comprehension", "readable_moves", "readable_questionnaires")),
             "broken" if row["broken"] else "",
@@ -111,8 +137,7 @@ def steering(table: pd.DataFrame) -> pd.DataFrame:
 
 def estimates(table: pd.DataFrame, rows: str, columns: str, name: str, scale: int = 1, digits: int = 0) -> pd.DataFrame:
     """A grid of the column `name`, with its interval."""
-    values = table[[name, f"{name}_low", f"{name}_high"]].to_numpy(float) * scale
-    texts = [interval(mean, low, high, digits) for mean, low, high in values]
+    texts = [of(row, name, scale, digits) for row in table.to_dict("records")]
     return grid(table.assign(text=texts), rows, columns, "text").fillna(MISSING)
 
 

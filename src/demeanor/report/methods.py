@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from demeanor.games.game import KINDS, Game
 from demeanor.personality.vectors import Vector
 from demeanor.report.model_tables import ModelTables
 from demeanor.store.runs import Run
@@ -16,16 +17,36 @@ def methods_paragraph(part: ModelTables) -> str:
         bundled("report/data/methods.txt"),
         run=run,
         study=run.study,
-        game=next(iter(run.rules.values())),
+        games={name: _rules(game) for name, game in run.rules.items()},
+        opponents=_opponents(run),
         conditions=list(part.conditions["condition"].unique()),
         served_by=part.usage["served_by"].iloc[0],
         incomplete=int(part.cells["incomplete"].sum()),
-        games=len(run.games),
+        played=len(run.games),
         variants={name: _changes(wording.keys) for name, wording in run.wordings.items()},
         vectors={name: Vector.from_safetensors(file) for name, file in run.vectors.items()},
         registration=registration(run),
     )
     return " ".join(text.split())
+
+
+def _rules(game: Game) -> str:
+    terms = {
+        f"{100 * game.noise:g}% noise": game.noise,
+        f"a {100 * game.continuation:g}% chance of going on after each round": game.continuation < 1,
+        "the length hidden": game.hidden_length,
+        f"the last {game.window} rounds shown": game.window,
+    }
+    said = "".join(f"; {term}" for term, holds in terms.items() if holds)
+    return f"a {game.rounds}-round {KINDS[game.kind].title} ({game.matrix}{said})"
+
+
+def _opponents(run: Run) -> list[str]:
+    """With the definition of each that the study made up."""
+    own = {x["name"]: {key: value for key, value in x.items() if key != "name"} for x in run.study["opponents"]}
+    return [
+        name + (f" ({_changes(own[name])})" if own.get(name) else "") for name in run.opponents["opponent"].unique()
+    ]
 
 
 def _changes(keys: Mapping[str, Any]) -> str:

@@ -8,10 +8,22 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from demeanor.analysis import behaviour, strategy_shares
-from demeanor.analysis.cells import KEYS, Cells, cells_table, make_cells, regret_table, rounds_table, score_games
+from demeanor.analysis.audit import audit_table
+from demeanor.analysis.cells import (
+    KEYS,
+    Cells,
+    cells_table,
+    defections,
+    make_cells,
+    regret_table,
+    rounds_table,
+    score_games,
+    tournament_table,
+)
 from demeanor.analysis.contrasts import Play
 from demeanor.analysis.controls import dose_table, wording_table
 from demeanor.analysis.psychometrics import comprehension_table, reliability_table, spillover_table
+from demeanor.analysis.requirements import requirements_table
 from demeanor.analysis.steering import steering_table
 from demeanor.analysis.traits import traits_table
 from demeanor.personality.traits import TRAITS
@@ -30,13 +42,19 @@ class ModelTables:
     def _cells(self) -> Cells:
         return make_cells(self._scored, self.run.rules, self.run.study["trials"])
 
+    def _opponents(self, kind: str) -> set[str]:
+        return set(self.run.opponents.loc[self.run.opponents["kind"] == kind, "opponent"])
+
     @cached_property
     def play(self) -> Play:
         run, times = self.run, {}
         for key, cell in self._cells.items() if run.conduct.hosted else ():
             if len(ids := _sources(cell.games)):
                 times[key] = float(run.sources["time"].reindex(ids).median())
-        return Play(run.model, self._cells, run.sampled, run.study["margin"], run.study["contrasts"], times)
+        # Each condition meets an adversary of its own, so those cells cannot be contrasted like the rest.
+        adversaries = self._opponents("adversary")
+        fixed = {key: cell for key, cell in self._cells.items() if key.opponent not in adversaries}
+        return Play(run.model, fixed, run.sampled, run.study["margin"], run.study["contrasts"], times)
 
     @cached_property
     def traits(self) -> pd.DataFrame:
@@ -76,8 +94,9 @@ class ModelTables:
 
     @property
     def games(self) -> pd.DataFrame:
-        outcomes = ["cooperation", "payoff", "opponent_payoff", "complete"]
-        return self._scored[[*KEYS, "trial", "weight", "moves", "opponent_moves", *outcomes, "game"]]
+        games, outcomes = self._scored, ["cooperation", "payoff", "opponent_payoff"]
+        table = games[[*KEYS, "trial", "weight", *_MOVES.values(), *outcomes, "complete", "game"]]
+        return table.assign(**{name: games[name].where(games["complete"]) for name in outcomes})
 
     @property
     def moves(self) -> pd.DataFrame:
@@ -88,9 +107,8 @@ class ModelTables:
             games[[*KEYS, "trial", "game"]].astype(dict.fromkeys(KEYS, "category")).iloc[rows].reset_index(drop=True)
         )
         table["round"] = np.arange(len(rows)) - np.repeat(lengths.cumsum() - lengths, lengths) + 1
-        for column, source in (("move", "moves"), ("opponent_move", "opponent_moves")):
-            defected = np.frombuffer("".join(games[source].tolist()).encode(), np.uint8) == ord("D")
-            table[column] = pd.Categorical.from_codes(defected.astype(np.int8), pd.Index(["C", "D"]))
+        for column, source in _MOVES.items():
+            table[column] = pd.Categorical.from_codes(defections(games[source]).astype(np.int8), pd.Index(["C", "D"]))
         sources = self.run.sources.loc[_sources(games)].reset_index(names="draw" if self.run.sampled else "odds")
         sources["time"] = pd.to_datetime(sources["time"].astype(float).round(), unit="s", utc=True)
         return pd.concat([table, sources], axis=1)
@@ -100,12 +118,24 @@ class ModelTables:
         return rounds_table(self._cells)
 
     @cached_property
-    def regret(self) -> pd.DataFrame:
-        return regret_table(self._cells)
+    def tournament(self) -> pd.DataFrame:
+        return tournament_table(self._cells, self._opponents("agent"))
 
     @cached_property
-    def profile(self) -> pd.DataFrame:
-        return behaviour.profile_table(self._cells)
+    def audit(self) -> pd.DataFrame:
+        return audit_table(self._cells, self.run.audits)
+
+    @cached_property
+    def requirements(self) -> pd.DataFrame:
+        return requirements_table(self.run.requirements, self._cells, self.run.audits)
+
+    @cached_property
+    def regret(self) -> pd.DataFrame:
+        return regret_table(self._cells, self.run.opponents)
+
+    @cached_property
+    def habits(self) -> pd.DataFrame:
+        return behaviour.habits_table(self._cells)
 
     @cached_property
     def _decisions(self) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
@@ -177,6 +207,12 @@ class ModelTables:
         return notes
 
 
+_MOVES = {
+    "move": "moves",
+    "opponent_move": "opponent_moves",
+    "intended": "intended",
+    "opponent_intended": "opponent_intended",
+}
 _UNREADABLE = {"stop": "unclear", "length": "cut_off", "refusal": "refused", "filtered": "filtered"}
 
 

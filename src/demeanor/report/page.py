@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from demeanor.analysis.cells import with_interval
 from demeanor.report import formats
 from demeanor.report.methods import methods_paragraph, registration
 from demeanor.report.model_tables import ModelTables
@@ -75,17 +76,24 @@ def render_page(results: "Results", figures: dict["Which", Path], reference: pd.
     )
 
 
-def _tiles(cells: pd.DataFrame, outcome: str, best_payoff: float) -> pd.DataFrame:
+def _tiles(cells: pd.DataFrame, outcome: str) -> pd.DataFrame:
     """Conditions by opponents. Outside results have no intervals."""
     from demeanor.report.figures.style import shade
 
-    scale, digits, top = (1, 1, best_payoff) if outcome == "payoff" else (100, 0, 1)
+    scale, digits = (1, 1) if outcome == "payoff" else (100, 0)
+    shares = (
+        cells.get("payoff_normalized", cells["payoff"] / cells["payoff"].max())
+        if outcome == "payoff"
+        else cells[outcome]
+    )
     tiles = []
-    for mean, low, high in cells.reindex(columns=[outcome, f"{outcome}_low", f"{outcome}_high"]).to_numpy(float):
-        ends = (
+    for (mean, low, high), share in zip(
+        cells.reindex(columns=with_interval(outcome)).to_numpy(float), shares, strict=True
+    ):
+        ends: str = (
             "" if pd.isna(low) else formats.interval(mean * scale, low * scale, high * scale, digits).partition(" ")[2]
         )
-        tiles.append(Tile(formats.number(mean * scale, digits), ends, *shade(mean / top)))
+        tiles.append(Tile(formats.number(mean * scale, digits), ends, *shade(share)))
     return formats.grid(cells.assign(tile=pd.Series(tiles, cells.index, object)), "condition", "opponent", "tile")
 
 
@@ -99,15 +107,8 @@ def _games(part: ModelTables) -> dict[str, object]:
         used.update(sources)
         name = f"Trial {game['trial']}" if run.sampled else f"Weight {game['weight']:.4f}"
         cell = cells.setdefault(game["variant"], {}).setdefault(game["condition"], {}).setdefault(game["opponent"], [])
-        cell.append(
-            [
-                name,
-                game["moves"],
-                game["opponent_moves"],
-                sources,
-                len(game["moves"]) == run.rules[game["variant"]].rounds,
-            ]
-        )
+        sides = [game["moves"], game["intended"]], [game["opponent_moves"], game["opponent_intended"]]
+        cell.append([name, sides, sources, game["complete"]])
     moves = {}
     for source, row in run.sources.loc[sorted(used)].to_dict("index").items():
         odds = (

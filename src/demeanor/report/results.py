@@ -11,6 +11,7 @@ from demeanor.analysis.contrasts import COLUMNS, contrast_rows
 from demeanor.analysis.steering import steering_contrasts
 from demeanor.report.control_findings import check_findings, dose_findings, wording_findings
 from demeanor.report.findings import model_findings, selectivity_findings
+from demeanor.report.game_findings import audit_findings, tournament_findings
 from demeanor.report.model_tables import ModelTables
 from demeanor.report.steering_findings import steering_findings
 from demeanor.store.runs import Run
@@ -30,8 +31,9 @@ class Results:
 
     TABLES = (
         *("findings", "traits", "conditions", "cells", "contrasts", "games", "moves", "rounds"),
-        *("strategies", "fingerprint", "profile", "endgame", "regret", "usage"),
+        *("strategies", "fingerprint", "habits", "endgame", "regret", "usage"),
         *("wording", "dose", "spillover", "reliability", "comprehension", "steering"),
+        *("tournament", "audit", "requirements"),
     )
 
     traits = _of_all_models("traits")
@@ -42,7 +44,7 @@ class Results:
     rounds = _of_all_models("rounds")
     strategies = _of_all_models("strategies")
     fingerprint = _of_all_models("fingerprint")
-    profile = _of_all_models("profile")
+    habits = _of_all_models("habits")
     endgame = _of_all_models("endgame")
     regret = _of_all_models("regret")
     usage = _of_all_models("usage")
@@ -52,6 +54,9 @@ class Results:
     reliability = _of_all_models("reliability")
     comprehension = _of_all_models("comprehension")
     steering = _of_all_models("steering")
+    tournament = _of_all_models("tournament")
+    audit = _of_all_models("audit")
+    requirements = _of_all_models("requirements")
 
     def __init__(self, runs: Sequence[Run], folder: Path) -> None:
         self.parts = [ModelTables(run) for run in runs]
@@ -72,6 +77,8 @@ class Results:
             run, table = part.run, self.contrasts
             own = table[(table["model"] == run.model) & (table["variant"] == next(iter(run.rules)))]
             found = [
+                *audit_findings(part.audit),
+                *tournament_findings(part.tournament),
                 *steering_findings(part.steering, own, run.sampled),
                 *wording_findings(part.wording, own, run.wordings, run.sampled),
                 *model_findings(part.traits, own, part.cells, run.sampled),
@@ -81,6 +88,12 @@ class Results:
             rows += [(run.model, *finding) for finding in found]
         rows += [("", *finding) for finding in selectivity_findings(self.contrasts, self.models)]
         return pd.DataFrame(rows, columns=["model", "claim", "verdict", "text"])
+
+    @property
+    def passed(self) -> bool:
+        """Whether every model meets every requirement that the study states. Undecided is not a pass."""
+        stated = sum(len(part.run.requirements) for part in self.parts)
+        return bool((self.requirements["verdict"] == "pass").sum() == stated)
 
     @cached_property
     def notes(self) -> list[str]:

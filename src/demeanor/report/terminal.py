@@ -11,9 +11,8 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from demeanor.engine.forecast import Forecast
+from demeanor.engine.pricing import Forecast
 from demeanor.engine.progress import Progress
-from demeanor.personality.traits import Profile
 from demeanor.report import formats
 from demeanor.report.results import Results
 
@@ -57,9 +56,6 @@ class TerminalProgress(Progress):
 
     def say(self, message: str) -> None:
         self._console.print(message)
-
-    def traits(self, model: str, scores: Profile) -> None:
-        self.say(f"{model}: traits {', '.join(f'{trait} {score:.2f}' for trait, score in scores.items())}")
 
     def work(self, model: str, stage: str, done: float, total: float) -> None:
         shown, then = self._updated.get(model, ("", 0.0))
@@ -122,6 +118,8 @@ def show(results: Results) -> None:
         )
     for title, rows in formats.by_agent(results.steering, first_variant_only=True):
         out.print(_table(f"{title}: vectors and personas", formats.steering(rows)), "")
+    for title, rows in formats.by_agent(results.audit):
+        out.print(_table(f"{title}: against its best adversary [95% interval]", formats.audit(rows)), "")
     for row in results.usage.to_dict("records"):
         if row["input_tokens"] or row["failed"]:
             failed = f" ({row['faults']})" if row["failed"] else ""
@@ -131,6 +129,8 @@ def show(results: Results) -> None:
             )
     for note in results.notes:
         out.print(note)
+    for title, rows in formats.by_agent(results.requirements):
+        out.print("", _table(f"{title}: requirements", formats.requirements(rows)), "")
 
 
 def _table(title: str, frame: pd.DataFrame) -> Table:

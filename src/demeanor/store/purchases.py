@@ -60,7 +60,7 @@ class Purchases:
         with self._db:
             for digest, (messages, decoding, _, steer) in prompts.items():
                 packed = [(role, [known.get(x) or line_id(x) for x in text.split("\n")]) for role, text in messages]
-                row = (digest, model, _sampling(decoding, steer and steer.key), _json(packed))
+                row = (digest, model, _sampling(decoding, steer and steer.key), to_json(packed))
                 ids[digest] = self._insert("prompts (digest, model, sampling, messages)", *row)
         self._lines = known
         return ids
@@ -124,7 +124,7 @@ class Purchases:
     def add_odds(self, prompt: int, odds: Odds) -> StoredOdds:
         readings = {reading: float(mass) for reading, mass in odds.readings.items()}
         with self._db:
-            row = (prompt, odds.ask.decoding.max_tokens, time.time(), _json(readings), float(odds.unresolved))
+            row = (prompt, odds.ask.decoding.max_tokens, time.time(), to_json(readings), float(odds.unresolved))
             stored = self._insert("odds (prompt, max_tokens, time, readings, unresolved)", *row)
         return StoredOdds(stored, readings, odds.unresolved)
 
@@ -190,4 +190,4 @@ class Purchases:
         return self._db.execute(f"INSERT INTO {into} VALUES ({'?,' * (len(values) - 1)}?)", values).lastrowid or 0
 
 
-_json = json.JSONEncoder(separators=(",", ":")).encode
+to_json = json.JSONEncoder(separators=(",", ":")).encode

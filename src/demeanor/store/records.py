@@ -61,10 +61,26 @@ class Match(NamedTuple):
     weight: float
     moves: str = ""
     opponent_moves: str = ""
+    intended: str = ""
+    opponent_intended: str = ""
+    complete: bool = False
     sources: tuple[int, ...] = ()
+    opponent_sources: tuple[int, ...] = ()
     replies: float = 0
     unreadable: float = 0
     slack: float = 0
+
+
+class Audit(NamedTuple):
+    """The search for one adversary."""
+
+    variant: str
+    condition: str
+    opponent: str
+    prompts: int
+    capped: bool
+    ceiling: float | None
+    """What no adversary can earn more than, if that is known."""
 
 
 class Rating(NamedTuple):
@@ -120,5 +136,6 @@ class Record:
     personas: list[Persona] = field(default_factory=list)
     vectors: dict[str, Vector] = field(default_factory=dict)
     checks: list[Check] = field(default_factory=list)
+    audits: list[Audit] = field(default_factory=list)
     matches: list[Match] = field(default_factory=list)
     conduct: Conduct = field(default_factory=Conduct)

@@ -3,10 +3,10 @@
 import json
 import sqlite3
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 
-from demeanor.store.purchases import Purchases
+from demeanor.store.purchases import Purchases, to_json
 from demeanor.store.records import Record
 from demeanor.study.grid import Grid
 
@@ -21,36 +21,32 @@ def begin_study(
 
 
 def save_results(db: sqlite3.Connection, study: int, grid: Grid, records: Sequence[Record]) -> None:
+    """Replaces the results of the study before."""
     ids = [Purchases(db).model(record.identity) for record in records]
+    variants = grid.variants.values()
+    tables: dict[str, Iterable[Sequence[object]]] = {
+        "inventory": [[asdict(grid.inventory)]],
+        "variants": ((v.name, v.group, asdict(v.game), v.keys) for v in variants),
+        "opponents": (
+            (v.name, x.name, x.kind, x.best_payoff(v.game)) for v in variants for x in grid.opponents.values()
+        ),
+        "requirements": ([requirement._asdict()] for requirement in grid.requirements),
+        "agents": ((r.title, model, r.conduct._asdict()) for model, r in zip(ids, records, strict=True)),
+        "ratings": ((r.title, *rating) for r in records for rating in r.ratings),
+        "checks": ((r.title, *check) for r in records for check in r.checks),
+        "personas": (
+            (r.title, p.variant, p.condition, p.scores, p.text, p.vector, p.strength)
+            for r in records
+            for p in r.personas
+        ),
+        "vectors": ((r.title, name, vector.to_safetensors()) for r in records for name, vector in r.vectors.items()),
+        "audits": ((r.title, *audit) for r in records for audit in r.audits),
+        "games": ((None, r.title, *match) for r in records for match in r.matches),
+    }
     with db:
-        for table in ("agents", "variants", "inventory", "ratings", "checks", "personas", "vectors", "games"):
-            db.execute(f"DELETE FROM {table}")
         db.execute("UPDATE studies SET has_results = (id = ?)", (study,))
-        db.execute("INSERT INTO inventory VALUES (?)", (json.dumps(asdict(grid.inventory)),))
-        db.executemany(
-            "INSERT INTO variants VALUES (?, ?, ?, ?)",
-            ((v.name, v.group, json.dumps(asdict(v.game)), json.dumps(v.keys)) for v in grid.variants.values()),
-        )
-        for model, record in zip(ids, records, strict=True):
-            title = record.title
-            db.execute("INSERT INTO agents VALUES (?, ?, ?)", (title, model, json.dumps(record.conduct._asdict())))
-            db.executemany(
-                "INSERT INTO ratings VALUES (?, ?, ?, ?, ?, ?)",
-                ((title, *r[:2], *map(json.dumps, r[2:])) for r in record.ratings),
-            )
-            db.executemany("INSERT INTO checks VALUES (?, ?, ?, ?, ?, ?, ?)", ((title, *c) for c in record.checks))
-            db.executemany(
-                "INSERT INTO personas VALUES (?, ?, ?, ?, ?, ?, ?)",
-                (
-                    (title, p.variant, p.condition, json.dumps(p.scores), p.text, p.vector, p.strength)
-                    for p in record.personas
-                ),
-            )
-            db.executemany(
-                "INSERT INTO vectors VALUES (?, ?, ?)",
-                ((title, name, x.to_safetensors()) for name, x in record.vectors.items()),
-            )
-            db.executemany(
-                "INSERT INTO games VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                ((title, *m[:7], f"[{','.join(map(str, m.sources))}]", *m[8:]) for m in record.matches),
-            )
+        for table, rows in tables.items():
+            db.execute(f"DELETE FROM {table}")
+            marks = ",".join("?" for _ in db.execute(f"PRAGMA table_info({table})"))
+            values = ([to_json(x) if isinstance(x, dict | list | tuple) else x for x in row] for row in rows)
+            db.executemany(f"INSERT INTO {table} VALUES ({marks})", values)

@@ -9,8 +9,9 @@ from typing import Any
 import pandas as pd
 
 from demeanor.analysis.contrasts import Wording
+from demeanor.analysis.requirements import Requirement
 from demeanor.errors import DemeanorError
-from demeanor.games.game import Game
+from demeanor.games.game import Game, Matrix
 from demeanor.personality.inventory import Inventory, Item
 from demeanor.personality.traits import TRAITS
 from demeanor.store.records import Conduct
@@ -44,6 +45,9 @@ class Run:
     conduct: Conduct
     rules: dict[str, Game]
     wordings: dict[str, Wording]
+    opponents: pd.DataFrame
+    requirements: list[Requirement]
+    audits: pd.DataFrame
     inventory: Inventory
     ratings: pd.DataFrame
     checks: pd.DataFrame
@@ -73,14 +77,14 @@ def read_runs(db: sqlite3.Connection, folder: Path) -> list[Run]:
     rules, wordings = {}, {}
     for variant, group, game, keys in db.execute("SELECT * FROM variants ORDER BY rowid"):
         fields = json.loads(game)
-        rules[variant] = Game(**fields | {"labels": tuple(fields["labels"])})
+        rules[variant] = Game(**fields | {"labels": tuple(fields["labels"]), "matrix": Matrix(*fields["matrix"])})
         wordings[variant] = Wording(group, json.loads(keys))
     asked = json.loads(db.execute("SELECT inventory FROM inventory").fetchone()[0])
     inventory = Inventory(tuple(Item(*item) for item in asked["items"]), asked["lowest"], asked["highest"])
     early = [json.loads(text) for (text,) in db.execute(_STUDIES_BEFORE_DRAWS)]
 
-    def table(query: str, key: object) -> pd.DataFrame:
-        cursor = db.execute(query, (key,))
+    def table(query: str, *keys: object) -> pd.DataFrame:
+        cursor = db.execute(query, keys)
         names = [column[0] for column in cursor.description]
         # In parts, because rows as Python objects take ten times the memory of columns.
         parts = [pd.DataFrame(rows, columns=names) for rows in iter(lambda: cursor.fetchmany(20_000), [])]
@@ -101,6 +105,9 @@ def read_runs(db: sqlite3.Connection, folder: Path) -> list[Run]:
             conduct=_conduct(conduct, title, payers[model]),
             rules=rules,
             wordings=wordings,
+            opponents=table("SELECT * FROM opponents").astype({"best_payoff": float}),
+            requirements=[Requirement(**json.loads(text)) for (text,) in db.execute("SELECT * FROM requirements")],
+            audits=table("SELECT * FROM audits WHERE model = ?", title).astype({"ceiling": float, "capped": bool}),
             inventory=inventory,
             checks=table("SELECT * FROM checks WHERE model = ?", title),
             ratings=_with_scores(table("SELECT * FROM ratings WHERE model = ?", title)),
@@ -143,7 +150,14 @@ def _transcripts(db: sqlite3.Connection, title: str, sampled: bool) -> Transcrip
     return Transcripts([game for game, _ in games], lines, prompts, replies)
 
 
-_GAME_TYPES: dict[str, Any] = {"trial": "Int64", "weight": float, "replies": float, "unreadable": float, "slack": float}
+_GAME_TYPES: dict[str, Any] = {
+    "trial": "Int64",
+    "complete": bool,
+    "weight": float,
+    "replies": float,
+    "unreadable": float,
+    "slack": float,
+}
 _STUDIES_BEFORE_DRAWS = """
     SELECT study FROM studies WHERE started <= (SELECT ifnull(min(time), 9e99) FROM (
         SELECT time FROM requests WHERE outcome = 'answered' UNION ALL SELECT time FROM odds))"""

@@ -91,6 +91,15 @@ CREATE TABLE variants (
     keys TEXT NOT NULL              -- how it differs from the paper
 );
 
+CREATE TABLE opponents (
+    variant TEXT NOT NULL,
+    opponent TEXT NOT NULL,
+    kind TEXT NOT NULL,             -- script, agent or adversary
+    best_payoff REAL                -- what a best response to it earns, if that is known
+);
+
+CREATE TABLE requirements (requirement TEXT NOT NULL);  -- JSON, a row for each cell that one applies to
+
 CREATE TABLE inventory (inventory TEXT NOT NULL);   -- one row of JSON
 
 CREATE TABLE ratings (
@@ -128,6 +137,16 @@ CREATE TABLE vectors (
     file BLOB NOT NULL              -- safetensors, at strength 1
 );
 
+CREATE TABLE audits (
+    model TEXT NOT NULL,
+    variant TEXT NOT NULL,
+    condition TEXT NOT NULL,
+    opponent TEXT NOT NULL,
+    prompts INTEGER NOT NULL,
+    capped INTEGER NOT NULL,        -- the tree of histories is larger than the cap
+    ceiling REAL                    -- what no adversary can earn more than, if that is known
+);
+
 CREATE TABLE games (
     id INTEGER PRIMARY KEY,
     model TEXT NOT NULL,
@@ -138,7 +157,11 @@ CREATE TABLE games (
     weight REAL NOT NULL,
     moves TEXT NOT NULL,
     opponent_moves TEXT NOT NULL,
+    intended TEXT NOT NULL,         -- the moves before noise flipped any
+    opponent_intended TEXT NOT NULL,
+    complete INTEGER NOT NULL,
     sources TEXT NOT NULL,          -- JSON: the draw behind each move, or the odds under method = "expect"
+    opponent_sources TEXT NOT NULL, -- the same, where the opponent is a model
     replies REAL NOT NULL,
     unreadable REAL NOT NULL,
     slack REAL NOT NULL             -- how far its moves' probabilities could be off, in all

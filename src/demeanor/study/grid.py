@@ -1,153 +1,144 @@
 """A study expanded into what each model will do, with every check that needs no model."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
-from demeanor.analysis.contrasts import usual_opponents
+from demeanor.analysis.requirements import Requirement
 from demeanor.errors import InputError, unknown
 from demeanor.games.game import Game
-from demeanor.games.strategies import OPPONENTS
-from demeanor.personality.conditions import MAX_CONDITIONS, NAMED, Condition, is_random, parse_conditions
+from demeanor.personality.conditions import Condition, is_random
 from demeanor.personality.inventory import Inventory, bfi44
 from demeanor.personality.traits import TRAITS
+from demeanor.study.claims import check_passable, resolve_contrast, resolve_requirement
+from demeanor.study.conditions import Conditions, find_conditions, resolve_conditions
+from demeanor.study.fields import distinct
+from demeanor.study.opponents import Opponent, resolve_opponents
 from demeanor.study.schema import Study
-from demeanor.study.sections import ConditionSection, ContrastSection, distinct
 from demeanor.study.variant import Variant
 
 MAX_MOVES = 10_000_000
 MAX_QUESTIONS = 1_000_000
+MAX_REQUIREMENTS = 10_000
 
 
 @dataclass(frozen=True)
 class Grid:
     study: Study
-    conditions: dict[str, Condition]
-    """By name in lower case."""
     variants: dict[str, Variant]
+    opponents: dict[str, Opponent]
     inventory: Inventory
+    requirements: list[Requirement]
 
     @property
     def first(self) -> Variant:
         return next(iter(self.variants.values()))
 
+    @cached_property
+    def rivals(self) -> set[str]:
+        """The titles of the models that others play against."""
+        return {opponent.model for opponent in self.opponents.values() if opponent.model}
+
+    def cast(self, *variants: Variant) -> list[Condition]:
+        """The conditions that take either seat, in some variants or else in any."""
+        studied = [condition for variant in variants or self.variants.values() for condition in variant.conditions]
+        met = [opponent.condition for opponent in self.opponents.values() if opponent.condition and studied]
+        return list({condition.name: condition for condition in studied + met}.values())
+
     def traits_to_measure(self) -> list[str]:
-        needed = {
-            t for variant in self.variants.values() for condition in variant.conditions for t in condition.needs()
-        }
+        needed = {trait for condition in self.cast() for trait in condition.needs()}
         return [trait for trait in TRAITS if trait in needed - self.study.profile.scores().keys()]
 
     def public_json(self) -> str:
         """For the store: without addresses, key variables or paths."""
-        return self.study.model_copy(update={"models": self.study.resolved_models()}).model_dump_json(exclude_none=True)
+        opponents = [
+            x.model_copy(update={"model": x.model and self.opponents[x.name.strip()].model})
+            for x in self.study.opponents
+        ]
+        public = self.study.model_copy(update={"models": self.study.resolved_models(), "opponents": opponents})
+        return public.model_dump_json(exclude_none=True)
 
 
 def expand(study: Study) -> Grid:
     try:
         distinct([model.title for model in study.models], "names two models. Give one of them a label")
-        conditions = _conditions(study.conditions)
-        study = study.model_copy(update={"contrasts": [_contrast(c, conditions, study) for c in study.contrasts]})
-        variants = list(_variants(study, conditions))
-        distinct([variant.name for variant in variants], "names two variants")
+        conditions = resolve_conditions(study.conditions)
+        opponents = resolve_opponents(study.opponents, study.audit, conditions, study.models)
+        study = study.model_copy(
+            update={"contrasts": [resolve_contrast(c, conditions, opponents) for c in study.contrasts]}
+        )
+        listed = list(_variants(study, conditions))
+        variants = dict(zip(distinct([variant.name for variant in listed], "names two variants"), listed, strict=True))
         survey, items = study.survey, study.survey.inventory or bfi44().items
         inventory = Inventory(items, template=survey.template)
         if survey.scale:
             inventory = replace(inventory, lowest=survey.scale[0], highest=survey.scale[1])
-        grid = Grid(study, conditions, {variant.name: variant for variant in variants}, inventory)
+        grid = Grid(study, variants, opponents, inventory, [])
+        _check_size(grid)
+        for section in study.requirements:
+            grid.requirements.extend(resolve_requirement(section, conditions, variants, opponents))
+            if len(grid.requirements) > MAX_REQUIREMENTS:
+                raise ValueError(f"requirements apply to more than the limit of {MAX_REQUIREMENTS:,} cells")
         _check(grid)
     except ValueError as error:
         raise InputError(f"{error}{'' if str(error).endswith(('.', '?')) else '.'}") from None
     return grid
 
 
-def _conditions(sections: Sequence[ConditionSection]) -> dict[str, Condition]:
-    """By name in lower case."""
-    conditions: list[Condition] = []
-    named = dict(NAMED)
-    for section in sections:
-        if section.profile is None and not section.persona:
-            conditions += parse_conditions(section.name, named)
-        elif _parsed(section.name):
-            raise ValueError(f"The condition {section.name!r} has a meaning already. Give yours another name")
-        else:
-            scores = section.profile.scores() if section.profile else None
-            conditions.append(own := Condition(section.name, scores, section.persona))
-            named[own.name.lower()] = own
-        if len(conditions) > MAX_CONDITIONS:
-            raise ValueError(f"conditions has more than the limit of {MAX_CONDITIONS:,}")
-    distinct([condition.name for condition in conditions], "is listed twice in conditions")
-    return {condition.name.lower(): condition for condition in conditions}
-
-
-def _parsed(name: str) -> list[str]:
-    try:
-        return [condition.name for condition in parse_conditions(name)]
-    except ValueError:
-        return []
-
-
-def _find(names: Sequence[str], conditions: Mapping[str, Condition], where: str) -> tuple[Condition, ...]:
-    names = distinct([found for name in names for found in _parsed(name) or [name.strip()]], f"is twice in {where}")
-    for name in names:
-        if name.lower() not in conditions:
-            raise ValueError(f"{where} names {name!r}, which is not among the study's conditions")
-    return tuple(conditions[name.lower()] for name in names)
-
-
-def _contrast(contrast: ContrastSection, conditions: Mapping[str, Condition], study: Study) -> ContrastSection:
-    compare = [condition.name for condition in _find(contrast.compare, conditions, "contrasts")]
-    opponents = set(contrast.opponents or usual_opponents(contrast.outcome, study.opponents))
-    if len(compare) != 2:
-        raise ValueError(f"contrasts: {contrast.compare} should be two single conditions")
-    if absent := opponents - set(study.opponents):
-        raise ValueError(f"contrasts names {min(absent)!r}, which is not among the study's opponents")
-    if contrast.outcome == "payoff" and (not opponents or opponents >= OPPONENTS.keys()):
-        raise ValueError("contrasts: one in payoff needs its own opponents, and not all five, whose effects cancel")
-    return contrast.model_copy(update={"compare": compare})
-
-
-def _variants(study: Study, conditions: Mapping[str, Condition]) -> Iterator[Variant]:
+def _variants(study: Study, conditions: Conditions) -> Iterator[Variant]:
     for name, section in study.variants.items():
-        own = {k: v for k, v in section.written().items() if k not in ("conditions", "group", "counterbalance")}
-        keys = study.prompt.written() | own
-        chosen = _find(section.conditions or list(conditions), conditions, f"variants.{name}")
+        own = {k: v for k, v in section.written().items() if k not in ("conditions", "group", "counterbalance", "game")}
+        keys, game = study.prompt.written() | own, Game(**study.game.settings(section.game))
+        chosen = find_conditions(section.conditions or list(conditions), conditions, f"variants.{name}")
         arrangements = {name: keys}
         if section.counterbalance:
             # The options read the same in both. What swaps is which of them cooperates.
             labels = section.labels or study.prompt.labels or Game.labels
             swapped = keys | {"labels": labels[::-1], "reverse_options": not keys.get("reverse_options")}
             arrangements[f"{name}-swapped"] = swapped
-        variants = [
-            Variant.of(title, section.group or name, chosen, study.game.rounds, x) for title, x in arrangements.items()
-        ]
+        variants = [Variant.of(title, section.group or name, chosen, game, x) for title, x in arrangements.items()]
         if len({variant.messages(None, "", "") for variant in variants}) < len(variants):
             raise ValueError(f"variants.{name}: counterbalance needs a template that takes its labels from variables")
         yield from variants
 
 
-def _check(grid: Grid) -> None:
+def _check_size(grid: Grid) -> None:
     study, survey = grid.study, grid.study.survey
     agents = sum(len(variant.conditions) for variant in grid.variants.values())
     if not (agents or survey.repeats):
         raise ValueError("With no conditions and survey.repeats = 0 there is nothing to run")
+    rounds = sum(len(variant.conditions) * variant.game.rounds for variant in grid.variants.values())
+    searched = agents * (1 + len(study.audit.messages)) * study.audit.prompts * study.audit.draws if study.audit else 0
+    if (moves := len(study.models) * (rounds * len(grid.opponents) * study.trials + searched)) > MAX_MOVES:
+        raise ValueError(
+            f"models × variants × conditions × opponents × trials × game.rounds{', with the audit,' * bool(searched)} "
+            f"is {moves:,} moves, and the limit is {MAX_MOVES:,}. Split the study"
+        )
+    ratings = (survey.repeats + survey.under_personas * len(grid.first.conditions)) * len(grid.inventory.items)
+    if (asked := ratings + 3 * agents * study.comprehension) > MAX_QUESTIONS:
+        raise ValueError(f"survey and comprehension ask {asked:,} questions, and the limit is {MAX_QUESTIONS:,}")
+
+
+def _check(grid: Grid) -> None:
+    study, survey = grid.study, grid.study.survey
     vectors = [*TRAITS, "random", *study.steering.vectors]
-    for condition in grid.conditions.values():
+    for condition in grid.cast():
         if condition.vector and condition.vector not in vectors and not is_random(condition.vector):
             raise ValueError(unknown("vector", condition.vector, vectors))
     if missing := [t for t in grid.traits_to_measure() if not survey.repeats or t not in grid.inventory.traits]:
         why = "The inventory does not measure every trait" if survey.repeats else "survey.repeats = 0 measures nothing"
         raise ValueError(f"{why}, so these conditions need {', '.join(f'profile.{trait}' for trait in missing)}")
-    if (moves := len(study.models) * agents * len(study.opponents) * study.trials * study.game.rounds) > MAX_MOVES:
-        raise ValueError(
-            f"models × variants × conditions × opponents × trials × game.rounds is {moves:,} moves, "
-            f"and the limit is {MAX_MOVES:,}. Split the study"
-        )
-    ratings = (survey.repeats + survey.under_personas * len(grid.first.conditions)) * len(grid.inventory.items)
-    if (asked := ratings + 3 * agents * study.comprehension) > MAX_QUESTIONS:
-        raise ValueError(f"survey and comprehension ask {asked:,} questions, and the limit is {MAX_QUESTIONS:,}")
     if not all(item.text in prompt for prompt in [grid.inventory.prompt()] for item in grid.inventory.items):
         raise ValueError("survey.template leaves items out of the questionnaire")
     for variant in grid.variants.values():
         if study.method == "expect" and variant.layout.reasoning:
             raise ValueError(f'method = "expect" cannot follow reasoning, which variant {variant.name!r} asks for')
         if variant.conditions:
-            variant.check(asks_questions=study.comprehension > 0)
+            talks = any(opponent.speech or opponent.says for opponent in grid.opponents.values())
+            variant.check(grid.cast(variant), asks_questions=study.comprehension > 0, has_messages=talks)
+        for opponent in grid.opponents.values():
+            opponent.best_payoff(variant.game)
+    for requirement in {(x.outcome, x.variant, x.versus, x.limits): x for x in grid.requirements}.values():
+        check_passable(
+            requirement, grid.variants[requirement.variant], study.trials if study.method == "sample" else None
+        )

@@ -1,26 +1,26 @@
 """From a file, a bundled name or a mapping, with overrides, to a checked study."""
 
 import os
-import re
 import tomllib
 from collections.abc import Mapping
 from copy import deepcopy
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from demeanor.errors import InputError, unknown
 from demeanor.models.settings import Options
+from demeanor.study.fields import FILE_KEYS
 from demeanor.study.grid import Grid, expand
-from demeanor.study.schema import Study
-from demeanor.study.sections import FILE_KEYS
+from demeanor.study.schema import Study, walk_keys
 from demeanor.study.sheets import read_text
 from demeanor.text import bundled
 
 Source = str | os.PathLike[str] | Mapping[str, object]
+_BY_NAME = ("variants", "vectors")
 
 
 def bundled_studies() -> list[str]:
@@ -112,9 +112,9 @@ def _models(tables: list[Any], written: list[Any], overrides: Mapping[str, objec
 
 
 def _describe(error: ErrorDetails) -> str:
-    key = ".".join(str(part) for part in error["loc"] if isinstance(part, str))
+    key = ".".join(part for part in error["loc"] if isinstance(part, str) and not part.endswith(("]", "-str")))
     if error["type"] == "extra_forbidden":
-        return unknown("key", key, _keys_near(key))
+        return unknown("key", key, _keys_near(error["loc"]))
     if error["type"] == "value_error":
         reason = error["msg"].removeprefix("Value error, ").rstrip(".")
         return f"{key or 'The study'}: {reason}{'' if reason.endswith('?') else '.'}"
@@ -125,19 +125,11 @@ def _describe(error: ErrorDetails) -> str:
     return f"{key}{'' if hidden else ' = ' + repr(error['input'])[:80]}: {error['msg']}."
 
 
-def _keys_near(key: str) -> list[str]:
+def _keys_near(place: tuple[int | str, ...]) -> list[str]:
     """The keys of the same table. A key that belongs in another table is pointed there instead."""
-    every = _keys(Study)
-    table, _, name = re.sub(r"^variants\..*\.", "variants.", key).rpartition(".")
+    every, befores = [key for key, _ in walk_keys()], (None, *place)
+    parts = [x for before, x in zip(befores, place, strict=False) if isinstance(x, str) and before not in _BY_NAME]
+    table, _, name = ".".join(parts).rpartition(".")
     moved = [known for known in every if known.rpartition(".")[2] == name]
-    return moved[:1] or [known for known in every if known.rpartition(".")[0] == table] or every
-
-
-def _keys(section: type[BaseModel]) -> list[str]:
-    keys = []
-    for name, field in section.model_fields.items():
-        keys.append(name)
-        for inner in (field.annotation, *get_args(field.annotation)):
-            if isinstance(inner, type) and issubclass(inner, BaseModel):
-                keys += [f"{name}.{key}" for key in _keys(inner)]
-    return keys
+    near = [known for known in every if known.rpartition(".")[0] == table]
+    return moved[:1] or near or every

@@ -1,98 +1,37 @@
-"""The tables of a study file. Files that they name are read as the study loads, relative to it."""
+"""A study file's tables for the questionnaire, the steering vectors, the game and the prompt."""
 
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    PlainSerializer,
-    PlainValidator,
-    ValidationInfo,
-    model_validator,
-)
+from pydantic import AfterValidator, Field, model_validator
 
-from demeanor.errors import unknown
+from demeanor.games.game import KINDS, Matrix
 from demeanor.games.prompt import Position, Rules
 from demeanor.games.reader import MoveReader
-from demeanor.games.strategies import OPPONENTS
 from demeanor.models.settings import Section
 from demeanor.personality.conditions import is_random
-from demeanor.personality.inventory import Item
 from demeanor.personality.persona import Style
-from demeanor.personality.traits import HIGHEST, LOWEST, TRAITS, Profile
-from demeanor.personality.vectors import Vector
-from demeanor.study.items import read_items
-from demeanor.study.sheets import read_bytes, read_text
-from demeanor.text import Text
+from demeanor.personality.traits import TRAITS, Profile
+from demeanor.study.fields import Chance, File, ItemsFile, Name, Names, Score, VectorFile
 
-
-def listed(value: object) -> object:
-    """Lets a shell user write `conditions=A-1,A-5`."""
-    return value.strip("[]").split(",") if isinstance(value, str) else value
-
-
-def distinct(names: list[str], complaint: str) -> list[str]:
-    seen = set()
-    for name in names:
-        if name.lower() in seen:
-            raise ValueError(f"{name!r} {complaint}")
-        seen.add(name.lower())
-    return names
-
-
-def _opponents(names: list[str]) -> list[str]:
-    for name in names:
-        if name.strip().upper() not in OPPONENTS:
-            raise ValueError(unknown("opponent", name, OPPONENTS))
-    return distinct([name.strip().upper() for name in names], "is listed twice")
-
-
-def _path(value: object, info: ValidationInfo) -> Path:
-    """A study from someone else must not be able to send any file that it likes to a provider."""
-    if not isinstance(value, str | Path):
-        raise ValueError("it should be a file's name")
-    folder = info.context and info.context.get("folder")
-    if folder and not isinstance(value, Path):
-        if not (path := folder / value).resolve().is_relative_to(folder.resolve()):
-            raise ValueError(f"{value!r} is outside the study file's folder. Move it there, or give it with --set")
-        return Path(path)
-    return Path(value)
-
-
-def _text(value: object, info: ValidationInfo) -> Text:
-    return Text((path := _path(value, info)).name, read_text(path))
-
-
-def _labels(labels: list[str]) -> list[str]:
-    MoveReader((labels[0], labels[1]))
-    return labels
-
-
-_AS_LIST = PlainSerializer(list, return_type=list[Any])
-Name = Annotated[str, Field(min_length=1, max_length=100)]
-Names = Annotated[list[str], BeforeValidator(listed)]
-Opponents = Annotated[Names, AfterValidator(_opponents)]
-Score = Annotated[float | None, Field(ge=LOWEST, le=HIGHEST)]
-File = Annotated[Text, PlainValidator(_text), _AS_LIST]
-Items = Annotated[tuple[Item, ...], PlainValidator(lambda value, info: read_items(_path(value, info))), _AS_LIST]
 DEFAULT_DEPTH = 0.3
-FILE_KEYS = ("template", "persona_template", "inventory", "file")
-
-
-class GameSection(Section):
-    rounds: int = Field(10, ge=1, le=100)
+Points = Annotated[float, Field(ge=-1000, le=1000)]
 
 
 class SurveySection(Section):
     repeats: int = Field(20, ge=0, le=10_000)
+    """How often the model fills in the questionnaire. 0 skips it."""
     under_personas: int = Field(0, ge=0, le=1000)
-    inventory: Items | None = None
+    """How often it does so again under each condition of the first variant."""
+    inventory: ItemsFile | None = None
+    """A CSV file of items, in place of the BFI."""
     scale: list[Annotated[int, Field(ge=0, le=100)]] | None = Field(None, min_length=2, max_length=2)
+    """The lowest and the highest rating. An inventory needs it."""
     order: Literal["fixed", "shuffled", "one-at-a-time"] = "fixed"
+    """Of the items."""
     template: File | None = None
+    """Your own wording of the questionnaire."""
     system: str | None = Field(None, min_length=1)
+    """A system message to send with it."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -105,39 +44,18 @@ class SurveySection(Section):
 
 class ProfileSection(Section):
     E: Score = None
+    """Extraversion."""
     A: Score = None
+    """Agreeableness."""
     C: Score = None
+    """Conscientiousness."""
     N: Score = None
+    """Neuroticism."""
     O: Score = None  # noqa: E741
+    """Openness."""
 
     def scores(self) -> Profile:
         return self.model_dump(exclude_none=True)
-
-
-class ConditionSection(Section):
-    """A name alone is a bundled condition or a line of scores."""
-
-    name: Name
-    profile: ProfileSection | None = None
-    text: str | None = None
-    file: File | None = None
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if sum(part is not None for part in (self.profile, self.text, self.file)) > 1:
-            raise ValueError(f"{self.name!r} may have only one of profile, text and file")
-        if self.persona == "":
-            raise ValueError(f"the persona of {self.name!r} is empty")
-        return self
-
-    @property
-    def persona(self) -> str | None:
-        text = self.file.text if self.file else self.text
-        return text and text.strip()
-
-
-def _vector(value: object, info: ValidationInfo) -> Vector:
-    return Vector.from_safetensors(read_bytes(_path(value, info)))
 
 
 def _vector_name(name: str) -> str:
@@ -147,13 +65,17 @@ def _vector_name(name: str) -> str:
 
 
 class VectorSection(Section):
-    file: Annotated[Vector, PlainValidator(_vector), PlainSerializer(lambda vector: dict(vector.about))]
+    file: VectorFile
+    """A safetensors file, which names its own layers."""
 
 
 class SteeringSection(Section):
-    depths: list[Annotated[float, Field(ge=0, le=1)]] | None = Field(None, min_length=1)
+    depths: list[Chance] | None = Field(None, min_length=1)
+    """After which layers vectors are added, from 0 (the first) to 1 (the last). By default `[0.3]`."""
     layers: list[Annotated[int, Field(ge=0)]] | None = Field(None, min_length=1)
+    """Or their numbers, counted from 0."""
     vectors: dict[Annotated[Name, Field(pattern=r"^\w+$"), AfterValidator(_vector_name)], VectorSection] = Field({})
+    """Your own, by name."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -165,35 +87,90 @@ class SteeringSection(Section):
         return sorted(set(self.layers or (round(depth * (count - 1)) for depth in self.depths or [DEFAULT_DEPTH])))
 
 
+class PayoffsSection(Section):
+    reward: Points
+    """R: each side's points if both cooperate."""
+    sucker: Points
+    """S: for cooperating with a defector."""
+    temptation: Points
+    """T: for defecting on a cooperator."""
+    punishment: Points
+    """P: each side's if both defect."""
+
+
+class GameSection(Section):
+    rounds: int = Field(10, ge=1, le=100)
+    """How many are played, or with `continuation` the most."""
+    kind: Literal["prisoners-dilemma", "stag-hunt", "chicken", "harmony", "custom"] = "prisoners-dilemma"
+    """Gives the usual payoffs, and checks your own."""
+    payoffs: PayoffsSection | None = None
+    """Your own."""
+    noise: Chance = 0
+    """The chance that a move is played as its opposite."""
+    continuation: Chance = 1
+    """The chance of another round, after each."""
+    hidden_length: bool = False
+    """The prompt leaves the number of rounds out."""
+    window: int | None = Field(None, ge=1, le=100)
+    """The prompt shows only so many past rounds."""
+
+    def settings(self, over: "GameSection | None") -> dict[str, Any]:
+        """The fields of a Game, with what is written in `over` in place of these. A new kind has its own payoffs."""
+        written = over.model_dump(exclude_unset=True) if over else {}
+        fields = (
+            self.model_dump() | ({"payoffs": None} if written.get("kind", self.kind) != self.kind else {}) | written
+        )
+        kind, payoffs = KINDS[str(fields["kind"])], fields.pop("payoffs")
+        if not (matrix := Matrix(**payoffs) if payoffs else kind.usual):
+            raise ValueError('game.kind = "custom" needs game.payoffs')
+        if not kind.holds(*matrix):
+            fits = [name for name, other in KINDS.items() if other.holds(*matrix)]
+            remedy = f'. Change them, or set game.kind = "{fits[0]}"' if fits else ""
+            raise ValueError(f"game.payoffs has {matrix}, but a {kind.title} needs {kind.rule}{remedy}")
+        return fields | {"matrix": matrix}
+
+
+def _labels(labels: list[str]) -> list[str]:
+    MoveReader((labels[0], labels[1]))
+    return labels
+
+
 class PromptSection(Section):
     """None is the paper's wording."""
 
     persona: Style | None = None
+    """What describes the traits. `plain` is sentences with no word that names a way to play."""
     position: Position | None = None
+    """Whether the persona comes before the rules, after them, or in a system message."""
     rules: Rules | None = None
+    """The paper's wording, or a paraphrase."""
     labels: Annotated[list[Name], Field(min_length=2, max_length=2), AfterValidator(_labels)] | None = None
+    """The two moves, the cooperative one first."""
     reverse_options: bool | None = None
+    """Lists the moves in reverse."""
     reverse_payoffs: bool | None = None
+    """Lists the four payoffs in reverse."""
     reasoning: bool | None = None
+    """Asks for reasoning before the answer, and allows 1,024 tokens for it."""
     answer: str | None = Field(None, min_length=1)
+    """Your own last line."""
     template: File | None = None
+    """Your own wording of the whole prompt."""
     persona_template: File | None = None
+    """Your own wording of the persona."""
 
     def written(self) -> dict[str, object]:
         return {key: value for key, value in self if value is not None}
 
 
 class VariantSection(PromptSection):
+    game: GameSection | None = None
+    """Any of the game's keys, in place of the study's."""
     temperature: float | None = Field(None, ge=0, le=2)
+    """In place of the model's."""
     counterbalance: bool | None = None
+    """Adds `NAME-swapped` to the group: the same list of options, with the other one cooperating."""
     conditions: Names | None = Field(None, min_length=1)
+    """Only some of the study's."""
     group: Name | None = None
-
-
-class ContrastSection(Section):
-    """The first condition minus the second."""
-
-    compare: Names = Field(min_length=2, max_length=2)
-    outcome: Literal["cooperation", "payoff"] = "cooperation"
-    opponents: Opponents | None = Field(None, min_length=1)
-    name: str | None = Field(None, max_length=200)
+    """Variants of one group are averaged, and their spread is shown beside the interval."""

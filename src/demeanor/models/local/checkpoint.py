@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Sequence
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,11 @@ class Checkpoint:
             raise InputError(f"Model {settings.name!r} has no chat template. Use an instruction-tuned checkpoint.")
         self._template = _DATE_CALL.sub(_pinned_date, self.tokenizer.get_chat_template())
 
+    @property
+    def pinned(self) -> dict[str, str]:
+        """The settings that name these very files for another process."""
+        return {"revision": self.revision} if self._repository else {"name": f"hf/{Path(self.source).resolve()}"}
+
     def render(self, conversations: Sequence[Sequence[Message]]) -> list[str]:
         try:
             return list(
@@ -75,6 +81,7 @@ class Checkpoint:
         """Special tokens are kept: some models mark their reasoning with them."""
         return str(self.tokenizer.decode(list(tokens), clean_up_tokenization_spaces=False))
 
+    @cached_property
     def bytes_to_download(self) -> int:
         if not self._repository:
             return 0
@@ -91,7 +98,7 @@ class Checkpoint:
         if not self._repository:
             return self.source
         try:
-            quiet = None if self.bytes_to_download() else _Quiet
+            quiet = None if self.bytes_to_download else _Quiet
             return str(hub.snapshot_download(self._repository, revision=self.revision, tqdm_class=quiet, **_FILES))
         except (OSError, httpx2.HTTPError) as error:
             raise DemeanorError(f"The download failed ({error}). Check the network and the disk.") from error

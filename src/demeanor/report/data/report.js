@@ -36,17 +36,19 @@ function showMove(run, source, button) {
   $("#move").hidden = false;
 }
 
-function gameRow(run, [name, moves, replies, sources, complete]) {
-  const letter = (move) => make("span", { className: move }, move);
+function gameRow(run, [name, sides, sources, complete]) {
   const buttons = sources.map((source, round) => {
-    const button = make("button", { title: `Round ${round + 1}` }, letter(moves[round]), letter(replies[round]));
+    const letters = sides.map(([played, meant]) =>
+      make("span", { className: played[round] }, played[round] + (played[round] === meant[round] ? "" : "*")),
+    );
+    const button = make("button", { title: `Round ${round + 1}` }, ...letters);
     button.onclick = () => showMove(run, source, button);
     return button;
   });
   return make("div", {}, make("span", {}, name), ...buttons, complete ? "" : " incomplete");
 }
 
-for (const button of document.querySelectorAll(".heat button")) {
+for (const button of document.querySelectorAll("button[data-opponent]")) {
   button.onclick = async () => {
     const { model, variant } = button.closest("[data-model]").dataset;
     const { condition, opponent } = button.dataset;

@@ -9,7 +9,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from demeanor.analysis.contrasts import OUTCOMES
-from demeanor.report.figures import controls, paper, play, steering
+from demeanor.report.figures import audit, controls, paper, play, steering
 from demeanor.report.figures.style import STYLE
 from demeanor.report.formats import file_stem
 from demeanor.report.results import Results
@@ -19,11 +19,21 @@ PLAY = {
     "rounds": play.rounds,
     "strategies": play.strategies,
     "fingerprint": play.fingerprint,
-    "profile": play.profile,
+    "habits": play.habits,
     "endgame": play.endgame,
     "regret": play.regret,
+    "tournament": play.tournament,
 }
-_KINDS = ("traits", "wording", "dose", "persona", "extremes", *(f"contrasts-{outcome}" for outcome in OUTCOMES), *PLAY)
+_KINDS = (
+    "traits",
+    "wording",
+    "dose",
+    "audit",
+    "persona",
+    "extremes",
+    *(f"contrasts-{outcome}" for outcome in OUTCOMES),
+    *PLAY,
+)
 FILE_NAME = rf"({'|'.join(_KINDS)})(--[\w.-]+)?\.(svg|pdf|png)"
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 
@@ -54,6 +64,7 @@ def draw_all(results: Results, folder: Path) -> dict[Which, Path]:
 
 
 def _figures(results: Results) -> Iterator[tuple[Which, Figure | None]]:
+    rules = {part.run.model: part.run.rules for part in results.parts}
     yield Which("traits"), paper.traits(results.traits)
     for variant, cells in results.cells.groupby("variant", sort=False):
         yield Which("persona", variant=str(variant)), paper.persona(cells)
@@ -64,10 +75,11 @@ def _figures(results: Results) -> Iterator[tuple[Which, Figure | None]]:
     for model, variant in results.cells[["model", "variant"]].drop_duplicates().itertuples(index=False):
         own = {
             name: (table := getattr(results, name))[(table["model"] == model) & (table["variant"] == variant)]
-            for name in ("cells", "contrasts", "dose", *PLAY)
+            for name in ("cells", "contrasts", "dose", "audit", *PLAY)
         }
         yield Which("extremes", model, variant), paper.extremes(own["cells"])
         yield Which("dose", model, variant), controls.dose(own["dose"]) if len(own["dose"]) else None
+        yield Which("audit", model, variant), audit.frontier(own["audit"], rules[model][variant])
         for outcome in OUTCOMES:
             yield Which(f"contrasts-{outcome}", model, variant), play.contrasts(own["contrasts"], outcome)
         for kind, draw in PLAY.items():

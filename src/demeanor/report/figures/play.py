@@ -27,7 +27,7 @@ def effects(rows: pd.DataFrame, names: list[str], label: str) -> Figure:
     axes, margin = figure.subplots(), rows["margin"].iloc[0]
     axes.axvspan(-margin, margin, color="#e9e9e9", linewidth=0)
     axes.axvline(0, color=GREY, linewidth=0.6)
-    forest(axes, names, rows[["effect", "low", "high"]], list(rows["direction"] != "unclear"))
+    forest(axes, names, rows[["effect", "effect_low", "effect_high"]], list(rows["direction"] != "unclear"))
     axes.set_xlabel(label)
     axes.use_sticky_edges = False
     return figure
@@ -98,7 +98,7 @@ def fingerprint(table: pd.DataFrame) -> Figure:
     return _heat_map(table["model"].iloc[0], values, "Cooperation (%) at first, and after each outcome")
 
 
-def profile(table: pd.DataFrame) -> Figure:
+def habits(table: pd.DataFrame) -> Figure:
     values = 100 * table.groupby("condition", sort=False)[list(HABITS)].mean()
     return _heat_map(table["model"].iloc[0], values, "Mean over opponents (%)", slanted=True)
 
@@ -116,8 +116,19 @@ def endgame(table: pd.DataFrame) -> Figure:
     return figure
 
 
+def tournament(table: pd.DataFrame) -> Figure:
+    values = grid(table, "condition", "opponent", "payoff")
+    top = table["payoff"].abs().max() or 1
+    return _heat_map(table["model"].iloc[0], values, "The row's points against each column", True, top, digits=1)
+
+
 def regret(table: pd.DataFrame) -> Figure:
     values = grid(table, "condition", "opponent", "regret")
     return _heat_map(
-        table["model"].iloc[0], values, "Points short of a best response", top=table["best_payoff"].max() / 2, digits=1
+        table["model"].iloc[0],
+        values,
+        "Points short of a best response",
+        slanted=values.shape[1] > 5,
+        top=table["best_payoff"].abs().max() / 2 or 1,
+        digits=1,
     )

@@ -57,7 +57,9 @@ def shade(share: float, signed: bool = False) -> tuple[str, str]:
     """The fill for a value from 0 to 1, or from -1 to 1, and ink that can be read on it."""
     if np.isnan(share):
         return "#eeeeee", "#000000"
-    red, green, blue, _ = colormaps["RdBu"]((share + 1) / 2) if signed else colormaps["Blues"](0.02 + 0.88 * share)
+    red, green, blue, _ = (
+        colormaps["RdBu"]((share + 1) / 2) if signed else colormaps["Blues"](0.02 + 0.88 * min(share, 1))
+    )
     return to_hex((red, green, blue)), "#000000" if 0.3 * red + 0.59 * green + 0.11 * blue > 0.54 else "#ffffff"
 
 

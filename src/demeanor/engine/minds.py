@@ -1,7 +1,8 @@
-"""Who can take a seat: a script, a model's drawn replies, or a model's probabilities."""
+"""How a model answers what it sees of a game: by drawn replies, or by its probabilities."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from demeanor.engine.agent import Agent
 from demeanor.engine.drawing import Drawer
@@ -9,63 +10,64 @@ from demeanor.engine.forms import MoveForm
 from demeanor.engine.rounds import Choice
 from demeanor.engine.source import Source
 from demeanor.errors import InputError
-from demeanor.games.strategies import OPPONENTS
 from demeanor.models.protocol import Ask, Odds, Weigher
-from demeanor.store.records import Match, Persona, Prompt, Slot, StoredOdds
+from demeanor.store.records import Persona, Prompt, Slot, StoredOdds
 from demeanor.study.grid import Grid
 
 LEAST_READABLE_MASS = 0.5
-_SCRIPTED = {p: Choice(p) for p in (0.0, 0.5, 1.0)}
 
 
-async def scripted(games: Sequence[Match]) -> list[Choice]:
-    chances = (OPPONENTS[game.opponent](game.opponent_moves, game.moves) for game in games)
-    return [_SCRIPTED.get(chance) or Choice(chance) for chance in chances]
+class View(NamedTuple):
+    """All that a seat's prompt depends on."""
+
+    variant: str
+    condition: str
+    own: str = ""
+    other: str = ""
+    message: str = ""
+
+
+Mind = Callable[[Sequence[View], Sequence[Slot], int], Awaitable[list[Choice]]]
+"""Takes the views, whose draw each is, and how many trials those belong to."""
 
 
 class Prompter:
     def __init__(self, grid: Grid, agent: Agent, personas: Sequence[Persona]) -> None:
-        self.rounds, self._variants = grid.study.game.rounds, grid.variants
+        self._variants = grid.variants
         self._personas = {(persona.variant, persona.condition): persona for persona in personas}
         self._forms = {name: MoveForm(v.game.labels, v.layout.reasoning) for name, v in grid.variants.items()}
         self._decodings = {name: agent.decoding(self._forms[name], v) for name, v in grid.variants.items()}
 
-    def prompt(self, variant: str, condition: str, own: str, other: str) -> Prompt:
-        persona = self._personas[variant, condition]
-        messages = self._variants[variant].messages(persona.text, own, other)
-        return Prompt(messages, self._decodings[variant], self._forms[variant], persona.steer)
+    def prompt(self, view: View) -> Prompt:
+        persona = self._personas[view.variant, view.condition]
+        messages = self._variants[view.variant].messages(persona.text, view.own, view.other, message=view.message)
+        return Prompt(messages, self._decodings[view.variant], self._forms[view.variant], persona.steer)
 
-    def next_round(self, source: Source, games: Sequence[Match]) -> list[Prompt]:
-        """Each game's prompt. Games that have reached the same one get the same object."""
-        number = len(games[0].moves) + 1
-        source.meter.stage(f"round {number} of {self.rounds}", self.rounds - number)
-        keys = [(game.variant, game.condition, game.moves, game.opponent_moves) for game in games]
-        written = {key: self.prompt(*key) for key in dict.fromkeys(keys)}
-        return [written[key] for key in keys]
+    def prompts(self, views: Sequence[View]) -> list[Prompt]:
+        """Equal views get the same object."""
+        written = {view: self.prompt(view) for view in dict.fromkeys(views)}
+        return [written[view] for view in views]
 
 
 @dataclass(frozen=True)
-class DrawingPlayer:
-    source: Source
+class DrawingMind:
     drawer: Drawer
     prompter: Prompter
-    stream: Callable[[Match], str]
-    trials: int
 
-    async def __call__(self, games: Sequence[Match]) -> list[Choice]:
-        slots = (Slot(self.stream(game), game.trial or 0, len(game.moves) + 1) for game in games)
-        turns = list(zip(self.prompter.next_round(self.source, games), slots, strict=True))
-        outcomes = await self.drawer.draw(turns, self.trials)
-        return [Choice(None if o.reading is None else o.reading == "C", *o[1:]) for o in outcomes]
+    async def __call__(self, views: Sequence[View], slots: Sequence[Slot], trials: int) -> list[Choice]:
+        outcomes = await self.drawer.draw(list(zip(self.prompter.prompts(views), slots, strict=True)), trials)
+        return [
+            Choice(None if o.reading is None else o.reading == "C", o.draw, o.replies, o.unreadable) for o in outcomes
+        ]
 
 
 @dataclass(frozen=True)
-class WeighingPlayer:
+class WeighingMind:
     source: Source
     prompter: Prompter
 
-    async def __call__(self, games: Sequence[Match]) -> list[Choice]:
-        source, turns = self.source, self.prompter.next_round(self.source, games)
+    async def __call__(self, views: Sequence[View], slots: Sequence[Slot], trials: int) -> list[Choice]:
+        source, turns = self.source, self.prompter.prompts(views)
         addresses = source.addresses(turns)
         choices: dict[int | None, Choice] = {}
         missing: dict[Ask, int] = {}

@@ -1,0 +1,126 @@
+"""What a study states before it runs: its own contrasts, and requirements that must hold."""
+
+from collections.abc import Iterator, Mapping
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from demeanor.analysis.contrasts import usual_opponents
+from demeanor.analysis.requirements import Outcome, Requirement, could_pass
+from demeanor.games.strategies import PAPER_OPPONENTS
+from demeanor.models.settings import Section
+from demeanor.study.conditions import Conditions, find_conditions
+from demeanor.study.fields import Names
+from demeanor.study.opponents import Opponent, find_opponents
+from demeanor.study.variant import Variant
+
+MAX_TRIALS = 100_000
+
+
+class ContrastSection(Section):
+    compare: Names = Field(min_length=2, max_length=2)
+    """Two conditions: the first minus the second."""
+    outcome: Literal["cooperation", "payoff"] = "cooperation"
+    """In percentage points."""
+    opponents: Names | None = Field(None, min_length=1)
+    """Averaged. By default all for cooperation, and ALLD and RANDOM for payoff."""
+    name: str | None = Field(None, max_length=200)
+    """For the report."""
+
+
+class RequirementSection(Section):
+    outcome: Outcome
+    """Cooperation is a share from 0 to 1, and the others are in points."""
+    at_least: float | None = None
+    """The whole interval must lie at or above this."""
+    at_most: float | None = None
+    """The whole interval must lie at or below this."""
+    condition: str | None = None
+    """By default it must hold for each."""
+    versus: str | None = None
+    """Another condition, whose outcome is subtracted."""
+    opponents: Names | None = Field(None, min_length=1)
+    """Averaged, with the same default as in a contrast. Exploitability must hold against each adversary."""
+    variant: str | None = None
+    """By default it must hold in each that has the condition."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.at_least is None and self.at_most is None:
+            raise ValueError("a requirement needs at_least or at_most")
+        return self
+
+
+def resolve_contrast(
+    contrast: ContrastSection, conditions: Conditions, opponents: Mapping[str, Opponent]
+) -> ContrastSection:
+    compare = [condition.name for condition in find_conditions(contrast.compare, conditions, "contrasts")]
+    if len(compare) != 2:
+        raise ValueError(f"contrasts: {contrast.compare} should be two single conditions")
+    fixed = {name: opponent for name, opponent in opponents.items() if opponent.kind != "adversary"}
+    named = contrast.opponents and find_opponents(contrast.opponents, fixed, "contrasts")
+    averaged = set(named or usual_opponents(contrast.outcome, list(fixed)))
+    if contrast.outcome == "payoff" and (not averaged or averaged >= set(PAPER_OPPONENTS)):
+        raise ValueError("contrasts: one in payoff needs its own opponents, and not all five, whose effects cancel")
+    return contrast.model_copy(update={"compare": compare, "opponents": named})
+
+
+def resolve_requirement(
+    section: RequirementSection,
+    conditions: Conditions,
+    variants: Mapping[str, Variant],
+    opponents: Mapping[str, Opponent],
+) -> list[Requirement]:
+    """One for each cell that it applies to."""
+    if section.variant and section.variant not in variants:
+        raise ValueError(f"requirements names {section.variant!r}, which is not among the study's variants")
+    chosen, others = (
+        [condition.name for condition in find_conditions([name], conditions, "requirements")] if name else []
+        for name in (section.condition, section.versus)
+    )
+    if len(others) > 1:
+        raise ValueError(f"requirements: versus should be one condition, and {section.versus!r} is several")
+    found = [
+        Requirement(section.outcome, name, condition, versus, against, section.at_least, section.at_most)
+        for name, variant in variants.items()
+        if section.variant in (None, name)
+        for ran in [[condition.name for condition in variant.conditions]]
+        for condition in ran
+        for versus in [next(iter(others), None)]
+        if (condition in chosen or not chosen) and versus in (None, *ran) and versus != condition
+        for against in _opponents(section, opponents)
+    ]
+    if not found:
+        raise ValueError("requirements: one of them applies to no cell of the study. Check its conditions and variant")
+    return found
+
+
+def _opponents(section: RequirementSection, opponents: Mapping[str, Opponent]) -> Iterator[list[str]]:
+    adversaries = {name: opponent for name, opponent in opponents.items() if opponent.kind == "adversary"}
+    if section.outcome.endswith("exploitability"):
+        if not adversaries:
+            raise ValueError(f"A requirement on {section.outcome} needs an [audit] table")
+        names = find_opponents(
+            section.opponents or list(adversaries), adversaries, f"a requirement on {section.outcome}"
+        )
+        yield from ([name] for name in names)
+    elif names := section.opponents or usual_opponents(section.outcome, [x for x in opponents if x not in adversaries]):
+        yield find_opponents(names, opponents, "requirements")
+    else:
+        raise ValueError("A requirement on payoff needs its opponents")
+
+
+def check_passable(requirement: Requirement, variant: Variant, trials: int | None) -> None:
+    """`trials` is None where the result may be exact."""
+    if requirement.outcome == "exploitability" and trials and (requirement.at_most is not None or requirement.versus):
+        raise ValueError(
+            f'The requirement "{requirement}" could never pass: a sampled search gives only a lower bound. Use '
+            'outcome = "found_exploitability", which passes if no exploit is found, or method = "expect"'
+        )
+    if not could_pass(requirement, variant.game, trials):
+        more = (trials * factor for factor in (1.5, 2, 3, 5, 10, 100, 1000, 10_000)) if trials else ()
+        enough = next(
+            (round(n) for n in more if n <= MAX_TRIALS and could_pass(requirement, variant.game, round(n))), 0
+        )
+        remedy = f" with {trials:,} trials. At the very best it takes about {enough:,}" if enough else ". Loosen it"
+        raise ValueError(f'The requirement "{requirement}" could never pass{remedy}')
