@@ -1,14 +1,29 @@
 """What the benchmarks of local models share."""
 
 import time
+from dataclasses import replace
 from random import Random
 
 import harness  # noqa: F401
-import torch
+from players import player
 
 from demeanor.games.game import Game
 from demeanor.games.prompt import move_prompt
 from demeanor.models import Message
+from demeanor.models.local.hardware import TORCH_THREAD
+
+
+class Recorder:
+    """The stand-in's diffuse player, which keeps each round's asks with their replies held to one token."""
+
+    identity = "recorder"
+
+    def __init__(self):
+        self.player, self.rounds = player("diffuse"), []
+
+    def sample(self, asks):
+        self.rounds.append([replace(ask, decoding=replace(ask.decoding, max_tokens=1)) for ask in asks])
+        return self.player.sample(asks)
 
 
 def conversations(results):
@@ -30,7 +45,6 @@ def generate_seconds(network, checkpoint, prompts, sample, batch, **length):
         inputs = checkpoint.tokenizer(
             texts[at : at + batch], padding=True, padding_side="left", add_special_tokens=False, return_tensors="pt"
         )
-        with torch.inference_mode():
-            options = {"do_sample": True, "temperature": 0.7, "top_k": 0, "top_p": 1, "use_cache": True}
-            network.generate(**inputs.to(network.device), **options, **length).cpu()
+        options = {"do_sample": True, "temperature": 0.7, "top_k": 0, "top_p": 1, "use_cache": True}
+        TORCH_THREAD.submit(network.generate, **inputs.to(network.device), **options, **length).result().cpu()
     return (time.perf_counter() - start) * len(prompts) / len(texts)

@@ -10,9 +10,9 @@ from local import conversations, generate_seconds
 from players import PROFILE
 from servers import llama_server
 
-from demeanor.api import prepare
 from demeanor.engine.progress import Progress
-from demeanor.models.local.hardware import matmul_rate
+from demeanor.job import prepare
+from demeanor.models.local.hardware import TORCH_THREAD, matmul_rate
 
 SMALL, LARGE = "HuggingFaceTB/SmolLM2-360M-Instruct", "HuggingFaceTB/SmolLM3-3B"
 
@@ -28,7 +28,7 @@ def play(model, **keys):
     with TemporaryDirectory() as folder:
         job = prepare("paper", model, folder, None, PROFILE | {"conditions": ["A-1"]} | keys)
         model = job.agents[0].model
-        passes = model.load() if job.agents[0].is_local else None
+        passes = TORCH_THREAD.submit(model.load).result() if job.agents[0].is_local else None
         start = time.perf_counter()
         results = job.run(Progress(), report=False)
         return time.perf_counter() - start, results, model, passes
@@ -61,7 +61,7 @@ def against_others():
 
 def share_of_matmul_rate():
     before = matmul_rate(torch.device("cpu"))
-    seconds, _, model, passes = play({"name": f"hf/{LARGE}", "device": "cpu"}, trials=10, game={"rounds": 4})
+    seconds, _, model, passes = play({"name": f"hf/{LARGE}", "device": "cpu"}, game={"rounds": 5})
     peak, config = max(before, matmul_rate(model.device)), model.checkpoint.config
     rate = 2 * (model.size.parameters - config.vocab_size * config.hidden_size) * passes.computed / seconds
     print(

@@ -7,13 +7,12 @@ pass over the prompt and its drafts here, and to the three tokens of a move in `
 import argparse
 import asyncio
 import time
-from dataclasses import replace
 from tempfile import TemporaryDirectory
 
 import torch
 import transformers
-from local import conversations, generate_seconds
-from players import PROFILE, player, run
+from local import Recorder, conversations, generate_seconds
+from players import PROFILE, run
 
 from demeanor.models.local.hardware import prepare
 from demeanor.models.local.model import LocalModel
@@ -25,17 +24,6 @@ parser.add_argument("--device", default="cuda")
 parser.add_argument("--trials", type=int, default=100)
 parser.add_argument("--sample", type=int, default=1024, help="moves to time `generate` on")
 options = parser.parse_args()
-
-
-class Recorder:
-    identity = "recorder"
-
-    def __init__(self):
-        self.player, self.rounds = player("diffuse"), []
-
-    def sample(self, asks):
-        self.rounds.append([replace(ask, decoding=replace(ask.decoding, max_tokens=1)) for ask in asks])
-        return self.player.sample(asks)
 
 
 async def replay(model, rounds):

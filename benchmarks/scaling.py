@@ -1,28 +1,57 @@
-"""Time and memory of the paper's study on the stand-in, through the command line and the Python API."""
+"""Time and memory of every bundled study and command, as it ships and at ten times its size, with the report.
 
+The model answers in no time, so this is all Demeanor's own work.
+"""
+
+import argparse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from harness import measure, standin_server
+from harness import TESTS, measure, standin_server
 
-WAYS = {
-    "CLI": lambda trials: ["-m", "demeanor", "run", "paper", "-m", "openai/diffuse", "--set", f"trials={trials}"],
-    "API": lambda trials: ["-c", f"import demeanor; demeanor.run('paper', models='openai/diffuse', trials={trials})"],
-}
+from demeanor.study.loading import bundled_studies, load_study
 
-print(f"demeanor --help: {min(measure('-m', 'demeanor', '--help').seconds for _ in range(5)):.2f} s")
-with standin_server():
-    for way, command in WAYS.items():
-        small, large = (measure(*command(trials)) for trials in (100, 1000))
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("studies", nargs="*", default=bundled_studies())
+parser.add_argument("--larger", nargs="*", default=["trials", "rounds", "conditions"], help="what to multiply by ten")
+options = parser.parse_args()
+
+
+def larger(study):
+    grid = load_study(study, {})
+    count = 10 * sum(len(variant.conditions) for variant in grid.variants.values()) - len(grid.study.conditions)
+    more = [f"C-{1.01 + at / 100:.2f}+N-2" for at in range(count // (3 if study == "tournament" else 1))]
+    return {
+        "trials": {"trials": 10 * grid.study.trials},
+        "rounds": {"game.rounds": 10 * grid.first.game.rounds},
+        "conditions": {"conditions": [condition.name for condition in grid.study.conditions] + more},
+    }
+
+
+def python(study, keys, folder=None):
+    code = f"import sys; sys.path.append({str(TESTS)!r}); import players; "
+    return measure(
+        "-c", f"{code} players.run(players.Anything(), 'run', {study!r}, report=True, **{keys!r})", folder=folder
+    )
+
+
+def shown(took):
+    return f"{took.seconds:.1f} s, {took.megabytes:.0f} MB"
+
+
+for command in ("--help", "list", "init"):
+    print(f"demeanor {command}: {min(measure('-m', 'demeanor', command).seconds for _ in range(3)):.2f} s")
+with standin_server(), TemporaryDirectory() as folder:
+    paper = ["run", "paper", "-m", "openai/diffuse"]
+    for command in ([*paper, "--dry-run"], paper, paper, ["report", "runs/paper"]):
+        print(f"demeanor {' '.join(command)}: {shown(measure('-m', 'demeanor', *command, folder=folder))}", flush=True)
+    print(f"report.html: {Path(folder, 'runs/paper/report.html').stat().st_size / 1e6:.1f} MB")
+for study in options.studies:
+    print(f"{study}: {shown(usual := python(study, {}))}", flush=True)
+    for name in options.larger:
+        took = python(study, larger(study)[name])
         print(
-            f"{way}: 100 trials {small.seconds:.1f} s, {small.megabytes:.0f} MB; "
-            f"1,000 trials {large.seconds:.1f} s, {large.megabytes:.0f} MB "
-            f"({large.seconds / small.seconds:.1f}x the time, {large.megabytes / small.megabytes:.1f}x the memory)",
+            f"  10x the {name}: {shown(took)} "
+            f"({took.seconds / usual.seconds:.1f}x, {took.megabytes / usual.megabytes:.1f}x)",
             flush=True,
         )
-    with TemporaryDirectory() as folder:
-        models = [f"openai/{name}" for name in ("sharp", "diffuse", "endgame")]
-        measure("-c", f"import demeanor; demeanor.run('paper', models={models}, report=False)", folder=folder)
-        took = measure("-m", "demeanor", "report", "runs/paper", folder=folder)
-        size = Path(folder, "runs/paper/report.html").stat().st_size
-        print(f"Report on three models: {took.seconds:.1f} s, and a page of {size / 1e6:.1f} MB")
