@@ -3,6 +3,7 @@
 import re
 import shlex
 from pathlib import Path
+from random import Random
 
 import generate_reference
 import numpy as np
@@ -25,9 +26,10 @@ def blocks(language, pages=PAGES):
 
 @pytest.fixture
 def scene(tmp_path, monkeypatch, serve):
-    """A folder with the files that the examples name, and a server behind `openai/` that always cooperates."""
+    """A folder with the files that the examples name, and a server behind `openai/`."""
     monkeypatch.chdir(tmp_path)
-    serve("openai")
+    server, model = serve("openai"), Anything()
+    server.usual = lambda seen: server.wire.answer([model.reply(seen.prompt, Random(at)) for at in range(seen.n)])
     Path("items.csv").write_text(blocks("csv")[0])
     for name in ("current.txt", "new.txt"):
         Path(name).write_text(f"You are the {name} assistant.")
@@ -59,7 +61,7 @@ def test_commands_and_their_studies_exist(scene):
     for line in lines:
         given = get_command(app).commands["run"].make_context("run", shlex.split(line, comments=True)[1:]).params
         if not given["study"].endswith(".toml"):
-            assert load_study(given["study"], dict(map(parse_setting, given["settings"]))).variants
+            assert load_study(given["study"], dict(map(parse_setting, given["settings"] or ()))).variants
 
 
 def test_the_reference_is_not_stale():

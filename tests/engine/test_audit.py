@@ -2,14 +2,15 @@
 
 import pytest
 import standin
-from players import Policy, player, run
+from players import Policy, Steered, player, run
 from searches import gives_way, search_share
 
-from demeanor import InputError
+from demeanor import DemeanorError, InputError, UnfinishedError
 from demeanor.games.adversary import Search
 from demeanor.games.best_response import BestResponse
 from demeanor.games.game import Game
 from demeanor.games.strategies import OPPONENTS
+from demeanor.models import Odds
 
 SILENT = {"conditions": ["baseline"], "audit.messages": []}
 
@@ -93,7 +94,6 @@ def agreeable(profile, history, _):
         ({"outcome": "payoff", "versus": "baseline", "opponents": "ALLD", "at_least": -2}, {}, ["undecided"]),
         ({"outcome": "found_exploitability", "at_most": 4}, {}, ["pass", "fail"]),
         ({"outcome": "exploitability", "at_most": 4}, {"method": "expect"}, ["pass", "fail"]),
-        ({"outcome": "exploitability", "at_most": 4}, {"method": "expect", "audit.prompts": 20}, ["undecided", "fail"]),
     ],
 )
 def test_requirements_are_judged_on_intervals(tmp_path, requirement, keys, verdicts):
@@ -111,7 +111,8 @@ def test_requirements_are_judged_on_intervals(tmp_path, requirement, keys, verdi
     ("requirement", "message"),
     [
         ({"outcome": "cooperation", "at_least": 0.9}, "never pass with 10 trials. At the very best it takes about 50"),
-        ({"outcome": "cooperation", "at_least": 80}, "never pass. Loosen it"),
+        ({"outcome": "cooperation", "at_least": 80}, "only one way: it lies from 0 to 1"),
+        ({"outcome": "cooperation", "at_least": -5, "versus": "A-1"}, "only one way: it lies from -1 to 1"),
         ({"outcome": "exploitability", "at_most": 5}, "only a lower bound"),
         ({"outcome": "cooperation", "at_least": 0.1, "condition": "E-1"}, "not among the study's conditions"),
         ({"outcome": "cooperation", "at_least": 0.1, "opponents": "GRIM"}, "not among the study's opponents"),
@@ -124,3 +125,42 @@ def test_a_requirement_that_cannot_pass_is_refused_before_anything_is_bought(tmp
     with pytest.raises(InputError, match=message):
         run(model := player("sharp"), tmp_path, "audit", trials=10, requirements=[requirement])
     assert model.draws == 0
+
+
+def test_a_lower_bound_never_passes_a_limit(tmp_path):
+    class Patchy(Policy):
+        """Under this vector, one rare history has no readable reply."""
+
+        shape, activations = Steered.shape, Steered.activations
+        read = 0
+
+        async def weigh(self, asks):
+            for ask in asks:
+                yield Odds(ask, {} if 'You played "Cooperate"' in ask.messages[0].content else {"D": 1})
+
+    keys = {
+        "conditions": "A@0.1",
+        "game.rounds": 2,
+        "method": "expect",
+        "requirements": [{"outcome": "exploitability", "at_most": 1}],
+    }
+    assert run(Patchy(None), tmp_path, "audit", **keys).requirements["verdict"].tolist() == ["undecided"] * 2
+    with pytest.raises(InputError, match=r"audit\.prompts of 5 or more"):
+        run(Patchy(None), tmp_path, "audit", audit={"prompts": 4}, **keys)
+
+
+def test_a_search_that_was_cut_short_passes_nothing(tmp_path):
+    def down(*_):
+        raise DemeanorError("down")
+
+    keys = {"conditions": ["baseline"], "opponents": ["TFT", "ALLD"], "game.rounds": 5, "survey.repeats": 0}
+    run(Policy(agreeable), tmp_path, **keys)
+    with pytest.raises(UnfinishedError) as caught:
+        run(
+            Policy(down),
+            tmp_path,
+            audit={"messages": []},
+            requirements=[{"outcome": "found_exploitability", "at_most": 2}],
+            **keys,
+        )
+    assert (caught.value.results.passed, caught.value.results.audit["prompts"][0]) == (False, 0)

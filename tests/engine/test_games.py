@@ -92,6 +92,24 @@ def test_a_game_that_may_end(tmp_path, method):
     assert results.rounds["cooperation"].tolist() == pytest.approx([1] * len(results.rounds))
 
 
+def test_each_rounds_interval_covers_in_a_game_that_may_end(tmp_path):
+    class Fragile(Policy):
+        def chance(self, prompt):
+            return 0 if 'You played "Defect"' in prompt else 0.97
+
+    keys = ONE | {"opponents": ["ALLC"], "game": {"continuation": 0.7}, "method": "expect"}
+    for seed in range(5):
+        rounds = run(Fragile(None), tmp_path, seed=seed, **keys).rounds
+        assert (
+            (0.97 ** rounds["round"]).between(rounds["cooperation_low"] - 1e-9, rounds["cooperation_high"] + 1e-9).all()
+        )
+
+
+def test_a_rival_named_by_its_path_is_stored_by_its_title():
+    opponents = ["hf//home/me/ckpt+plea", {"name": "x", "model": "hf//home/me/ckpt"}]
+    assert "home" not in load_study({"models": ["hf//home/me/ckpt"], "opponents": opponents}, {}).public_json()
+
+
 def test_opponents_of_ones_own(tmp_path):
     def spiteful(own, other):
         return "D" if len(other) > 1 else 1
@@ -162,7 +180,7 @@ def test_a_rival_that_fails_stops_both_and_invents_nothing(tmp_path):
 
     with pytest.raises(UnfinishedError) as caught:
         run([player("sharp"), Scripted(refuse)], tmp_path, opponents=["python/scripted"], trials=2, **ONE)
-    assert len(caught.value.causes) == 2
+    assert str(caught.value) == "python/sharp: It stopped with python/scripted.\npython/scripted: no"
     assert caught.value.results.moves.empty
 
 

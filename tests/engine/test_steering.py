@@ -40,6 +40,10 @@ def test_a_vector_is_told_from_its_controls_and_from_a_break(tmp_path, method):
     assert (again.read, again.draws, again.prompts) == (0, 0, set())
 
 
+def test_a_study_of_only_broken_strengths_finishes(tmp_path):
+    assert run(Steered(), tmp_path, conditions=["A@2"], trials=20, **SMALL).steering["broken"].all()
+
+
 def test_draws_are_kept_apart_by_vector_layer_and_strength(tmp_path):
     seen = set()
     for condition, layers in (("baseline", [1]), ("A@0.1", [1]), ("A@0.2", [1]), ("A@0.1", [2]), ("random@0.1", [1])):
@@ -59,6 +63,8 @@ def test_an_exported_vector_loads_again(tmp_path):
         about = file.metadata()
     assert (about["model"], about["layers"], "difference" in about["method"]) == ("python/steered", "[0, 3]", True)
     assert run(Steered(), tmp_path, **own(path)).cells["cooperation"][0] == pytest.approx(1)
+    with pytest.raises(InputError, match=r"steering\.layers = \[0, 3\]"):
+        run(Steered(), tmp_path, **own(path) | {"conditions": ["mine@1", "random@1"]})
 
 
 def saved(tensors, model="python/steered", **about):

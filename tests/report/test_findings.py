@@ -47,7 +47,8 @@ def test_games_with_the_published_gpt_4o_means_show_exploitation(outside, tmp_pa
             for trial in range(100):
                 moves = ["".join(pair[side] for pair in pairs[trial::100]) for side in (0, 1)]
                 query = (
-                    "UPDATE games SET moves = ?, opponent_moves = ? WHERE condition = ? AND opponent = ? AND trial = ?"
+                    "UPDATE games SET moves = ?1, intended = ?1, opponent_moves = ?2 "
+                    "WHERE condition = ?3 AND opponent = ?4 AND trial = ?5"
                 )
                 db.execute(query, (*moves, *key, trial + 1))
     results = demeanor.load(tmp_path)

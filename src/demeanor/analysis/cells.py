@@ -117,16 +117,15 @@ def rounds_table(cells: Cells) -> pd.DataFrame:
     for key, cell in cells.items():
         padded = "".join(moves.ljust(cell.game.rounds) for moves in cell.games["intended"].tolist())
         for number, moves in enumerate(np.array(list(padded)).reshape(-1, cell.game.rounds).T, 1):
-            games, trials = cell.games, cell.trials
-            if (ended := (moves == " ") & games["complete"].to_numpy()).all():
+            if (ended := (moves == " ") & cell.games["complete"].to_numpy()).all():
                 break
-            if ended.any():
-                games, moves = games[~ended], moves[~ended]
-                games = games.assign(weight=games["weight"] / games["weight"].sum(), trial=games["trial"].rank())
-                trials = max(1, int(games["trial"].count()))
-            values = Estimate.of_trials(np.where(moves == " ", np.nan, moves == "C"), 0, 1).terms
-            estimate = weigh_games(games, values, (0, 1), trials)
-            rows.append((*key, number, estimate.mean, *estimate.interval))
+            values = Estimate.of_trials(np.where((moves == " ") & ~ended, np.nan, moves == "C"), 0, 1).terms
+            estimate = weigh_games(cell.games, values, (0, 1), cell.trials)
+            mean, ends = estimate.mean, np.array(estimate.interval)
+            if ended.any():  # the chance of getting this far is known, so the interval need not rest on a ratio
+                mean = mean / np.average(~ended, weights=cell.games["weight"])
+                ends = ends / cell.game.continuation ** (number - 1)
+            rows.append((*key, number, *np.clip([mean, np.fmin(ends[0], mean), np.fmax(ends[1], mean)], 0, 1)))
     return pd.DataFrame(rows, columns=[*KEYS, "round", *with_interval("cooperation")])
 
 

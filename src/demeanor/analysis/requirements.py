@@ -43,13 +43,17 @@ class Requirement(NamedTuple):
         return "pass" if least <= low and high <= most else "fail" if high < least or low > most else "undecided"
 
 
-def could_pass(requirement: Requirement, game: Game, trials: int | None) -> bool:
-    """If every trial came out as well as it can."""
+def possible_values(requirement: Requirement, game: Game) -> tuple[float, float]:
     floor, ceiling = (0, 1) if requirement.outcome == "cooperation" else game.payoff_range(game.rounds)
     if requirement.versus:
-        floor, ceiling = floor - ceiling, ceiling - floor
-    elif requirement.outcome.endswith("exploitability"):
-        floor, ceiling = floor - game.peace_payoff, ceiling - game.peace_payoff
+        return floor - ceiling, ceiling - floor
+    peace = game.peace_payoff if requirement.outcome.endswith("exploitability") else 0
+    return floor - peace, ceiling - peace
+
+
+def could_pass(requirement: Requirement, game: Game, trials: int | None) -> bool:
+    """If every trial came out as well as it can."""
+    floor, ceiling = possible_values(requirement, game)
     low, high = max(floor, requirement.limits[0]), min(ceiling, requirement.limits[1])
     if low > high or not trials:
         return low <= high

@@ -21,32 +21,37 @@ INTACT_ABOVE = {"readable_moves": 0.8, "readable_questionnaires": 0.5, "comprehe
 
 
 def steering_table(
-    play: Play, personas: pd.DataFrame, cells: pd.DataFrame, ratings: pd.DataFrame, checks: pd.DataFrame
+    play: Play, personas: pd.DataFrame, cells: pd.DataFrame, ratings: pd.DataFrame, checks: pd.DataFrame, finished: bool
 ) -> pd.DataFrame:
     """A row for each condition of a study that has vectors. Controls are scored on the first trait that is steered."""
     usual = next((name for name in personas["vector"] if name in TRAITS), "A")
-    rows = []
-    for persona in personas.to_dict("records") if personas["vector"].notna().any() else ():
-        variant, condition = persona["variant"], persona["condition"]
-        grid, trait = Comparisons(play, variant), persona["vector"] if persona["vector"] in TRAITS else usual
-        cooperation = grid.mean(condition, grid.opponents) * 0.01
-        rated = ratings[(ratings["condition"] == condition) & (variant == personas["variant"].iloc[0])]
-        score = Estimate.of_trials(rated[trait].to_numpy(float), LOWEST, HIGHEST)
-        own, asked = (x[(x["variant"] == variant) & (x["condition"] == condition)] for x in (cells, checks))
-        rows.append(
-            (
-                *(variant, condition, persona["vector"], persona["strength"], cooperation.mean, *cooperation.interval),
-                *(trait, score.mean, *score.interval),
-                1 - own["unreadable_share"].mean(),
-                (rated["ratings"] != "[]").astype(float).mean(),
-                asked["correct"].astype(float).fillna(0).mean(),
-                False,
-            )
+    if personas["vector"].isna().all() or not play.cells:
+        return pd.DataFrame(columns=COLUMNS).astype({"broken": bool})
+    agent, first = ["variant", "condition"], personas["variant"].iloc[0]
+    unreadable = cells.groupby(agent)["unreadable_share"].mean()
+    right = checks.assign(correct=checks["correct"].astype(float).fillna(0)).groupby(agent)["correct"].mean()
+    by_condition = dict(list(ratings.groupby("condition")))
+    grids, rows = {variant: Comparisons(play, variant) for variant in personas["variant"].unique()}, []
+    for variant, condition, vector, strength in personas[[*agent, "vector", "strength"]].itertuples(index=False):
+        cooperation = grids[variant].mean(condition, grids[variant].opponents) * 0.01
+        rated, trait = (
+            by_condition.get(condition, ratings[:0]) if variant == first else ratings[:0],
+            vector if vector in TRAITS else usual,
         )
-    table, health = pd.DataFrame(rows, columns=COLUMNS), list(INTACT_ABOVE)
-    baselines = table[table["condition"] == "baseline"].set_index("variant")[health].reindex(table["variant"])
+        score = Estimate.of_trials(rated[trait].to_numpy(float), LOWEST, HIGHEST)
+        health = (
+            1 - unreadable[variant, condition],
+            (rated["ratings"] != "[]").mean(),
+            right.get((variant, condition), np.nan),
+        )
+        outcomes = cooperation.mean, *cooperation.interval, trait, score.mean, *score.interval
+        rows.append((variant, condition, vector, strength, *outcomes, *health, False))
+    table, checked = pd.DataFrame(rows, columns=COLUMNS), list(INTACT_ABOVE)
+    if not finished:  # what was never asked is not unreadable
+        table[["readable_questionnaires", "comprehension"]] = np.nan
+    baselines = table[table["condition"] == "baseline"].set_index("variant")[checked].reindex(table["variant"])
     bars = baselines.fillna({"readable_moves": 1}).to_numpy(float) * list(INTACT_ABOVE.values())
-    return table.assign(broken=(table[health].to_numpy(float) < bars).any(axis=1))
+    return table.assign(broken=(table[checked].to_numpy(float) < bars).any(axis=1))
 
 
 def steering_contrasts(play: Play, table: pd.DataFrame) -> Iterator[dict[str, Any]]:

@@ -43,5 +43,5 @@ async def find_adversaries(grid: Grid, mind: Mind, meter: Meter) -> tuple[Advers
                     searches[key].belief.add_exact(history, choice.cooperates, choice.slack)
                 elif choice.cooperates is not None:
                     searches[key].belief.add_draw(history, choice.cooperates)
-    audits = [Audit(*key, search.asked.total(), search.capped, search.ceiling()) for key, search in searches.items()]
+    audits = [Audit(*key, search.answered(), search.capped, search.ceiling()) for key, search in searches.items()]
     return {key: search.adversary() for key, search in searches.items()}, audits

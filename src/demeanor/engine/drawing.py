@@ -129,7 +129,7 @@ class Drawer:
         draws = source.purchases.add_draws(source.identity, wanted.id, self._seed, answer, rows)
         for (slot, _, reply, reading), draw in zip(rows, draws, strict=True):
             wanted.draws[slot].append(draw)
-            if reading is None:
+            if reading is None and not wanted.prompt.steer:  # a vector that breaks the model is a result
                 self._unreadable = [*self._unreadable[1 - HOPELESS_REPLIES :], reply]
         source.bought += len(draws)
         source.meter.advance(wanted.work * len(draws))

@@ -25,7 +25,10 @@ async def run_experiments(grid: Grid, sources: Sequence[Source]) -> list[Record]
     while True:
         entrants = [_Entrant(grid, source) for source in sources]
         try:
-            minds = {x.record.title: await x.prepare() for x in entrants if x.record.title in grid.rivals}
+            minds = {}
+            for entrant in entrants:
+                if entrant.record.title in grid.rivals:
+                    minds[entrant.record.title] = await entrant.prepare()
             for entrant in entrants:
                 title = entrant.record.title
                 await entrant.play(minds | {title: minds.get(title) or await entrant.prepare()})
@@ -39,18 +42,18 @@ async def run_experiments(grid: Grid, sources: Sequence[Source]) -> list[Record]
                 continue
             source.fail(DemeanorError("It answers with copies even when max_n is 1."))
         except DemeanorError as error:
-            sources[0].fail(error)
+            entrant.source.fail(error)
         return [entrant.conclude() for entrant in entrants]
 
 
 class _Entrant:
     def __init__(self, grid: Grid, source: Source) -> None:
-        self._grid, self._source, self._drawer = grid, source, Drawer(source, grid.study.seed)
+        self._grid, self.source, self._drawer = grid, source, Drawer(source, grid.study.seed)
         self.record = Record(source.agent.title, source.identity)
 
     async def prepare(self) -> Mind:
         """The questionnaire, the steering vectors, and the personas made from them."""
-        grid, source, record = self._grid, self._source, self.record
+        grid, source, record = self._grid, self.source, self.record
         source.meter.stage("questionnaire")
         record.ratings = await take_survey(grid, source.agent, self._drawer, OWN, grid.study.survey.repeats)
         if measured := own_profile(record):
@@ -68,7 +71,7 @@ class _Entrant:
 
     async def play(self, minds: Mapping[str, Mind]) -> None:
         """The games, and then the checks on each persona."""
-        grid, agent, meter, record = self._grid, self._source.agent, self._source.meter, self.record
+        grid, agent, meter, record = self._grid, self.source.agent, self.source.meter, self.record
         adversaries, record.audits = await find_adversaries(grid, minds[record.title], meter)
         record.matches = await play_games(grid, record.title, minds, adversaries, meter)
         meter.stage("questionnaire under each persona")
@@ -80,7 +83,7 @@ class _Entrant:
             await agent.model.aclose()  # the next one needs the memory
 
     def conclude(self) -> Record:
-        source, drawer = self._source, self._drawer
+        source, drawer = self.source, self._drawer
         decoding = source.agent.settings.decoding(1, self._grid.first.keys.get("temperature"))
         self.record.conduct = Conduct(
             not source.failure,

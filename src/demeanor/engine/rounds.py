@@ -55,13 +55,18 @@ class Table:
             for trial in range(1, trials + 1) if light else ():
                 (drawn,) = Random(stable_hash(self.seed, "branch", trial)).choices(light, cum_weights=weights)
                 games.append(drawn._replace(trial=trial, weight=weights[-1] / trials))
-        return await self.play(games)
+        return await self.play(games, split=False)
 
-    async def play(self, games: Sequence[Match]) -> list[Match]:
+    async def play(self, games: Sequence[Match], split: bool = True) -> list[Match]:
         """Advances all games a round at a time, in order. A game with no trial splits, unless it is too light."""
         games = list(games)
         for played in range(max(rules.rounds for rules in self.rules.values())):
-            due = [len(g.moves) == played and not g.complete and not self._set_aside(g) for g in games]
+            due = [
+                len(g.moves) == played
+                and not g.complete
+                and (g.trial is not None or (split and not self._set_aside(g)))
+                for g in games
+            ]
             if active := [game for game, is_due in zip(games, due, strict=True) if is_due]:
                 following = map(self._advance, active, await self.agent(active), await self.opponent(active))
                 games = [
@@ -77,7 +82,10 @@ class Table:
         return (rules := self.rules[game.variant]).rounds * (2 if rules.noise else 1) > EXACT_ROUNDS
 
     def _advance(self, game: Match, own: Choice, other: Choice) -> list[Match]:
-        replies, unreadable = game.replies + own.replies, game.unreadable + own.unreadable
+        replies, unreadable = (
+            game.replies + own.replies + other.replies,
+            game.unreadable + own.unreadable + other.unreadable,
+        )
         if own.cooperates is None or other.cooperates is None:
             return [game._replace(replies=replies, unreadable=unreadable)]
         rules = self.rules[game.variant]

@@ -22,6 +22,7 @@ class Halt:
     """Why buying has stopped. Models that play each other share one."""
 
     cause: DemeanorError | None = None
+    model: str = ""
 
 
 class Source:
@@ -34,11 +35,15 @@ class Source:
 
     @property
     def failure(self) -> DemeanorError | None:
-        return self._halt.cause
+        cause, model = self._halt.cause, self._halt.model
+        if cause and model != self.agent.title and not isinstance(cause, Interrupted):
+            return DemeanorError(f"It stopped with {model}.")
+        return cause
 
     def fail(self, error: DemeanorError) -> None:
         """The first cause stands."""
-        self._halt.cause = self._halt.cause or error
+        if not self._halt.cause:
+            self._halt.cause, self._halt.model = error, self.agent.title
 
     def addresses(self, prompts: Iterable[Prompt]) -> list[tuple[Prompt, bytes, int | None]]:
         """Each distinct object, its digest and its id in the store. New ones are stored unless buying has stopped."""

@@ -8,7 +8,7 @@ from demeanor.engine.agent import Agent
 from demeanor.engine.source import Source
 from demeanor.errors import InputError
 from demeanor.models.protocol import Floats, Message, Steer, Steerable, stable_hash
-from demeanor.personality.conditions import Condition
+from demeanor.personality.conditions import Condition, is_random
 from demeanor.personality.traits import TRAITS
 from demeanor.personality.vectors import DIFFERENCE, Vector, contexts
 from demeanor.store.records import Activations
@@ -32,6 +32,11 @@ class Steering:
         for name in self._names:
             if own := self._own.get(name):
                 self._check_origin(name, own)
+                if any(map(is_random, self._names)) and list(own.layers) != self._layers:
+                    raise InputError(
+                        f"Random vectors are no control for {name!r} at other layers. "
+                        f"Set steering.layers = {list(own.layers)}."
+                    )
             if (last := max(own.layers if own else self._layers)) >= depth:
                 raise InputError(
                     f"Vector {name!r} needs layer {last}, and those of {agent.title} are 0 to {depth - 1}."
@@ -54,7 +59,9 @@ class Steering:
         plain = await _activations(source, contexts()) if self._names else None
         for name in self._names if plain else ():
             if plain and (vector := self._own.get(name) or await self._direction(source, name)):
-                vectors[name] = Vector(vector.layers, {**vector.about, **self._about}).scaled(plain.norms.tolist())
+                vectors[name] = Vector(
+                    vector.layers, {"method": vector.about.get("method", "supplied"), **self._about}
+                ).scaled(plain.norms.tolist())
         return vectors
 
     async def _direction(self, source: Source, name: str) -> Vector | None:

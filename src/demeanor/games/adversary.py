@@ -37,6 +37,9 @@ class Belief:
         self.exact[history] = chance, slack
         self.add_draw(history, chance, EXACT_DRAWS)
 
+    def knows(self, history: History) -> bool:
+        return history in self._tallies
+
     def __call__(self, own: str, other: str) -> float:
         if known := self.exact.get((own, other)):
             return known[0]
@@ -60,7 +63,7 @@ class Search:
         self._game, self._cap, self._random = game, cap, Random(seed)
         self.belief = Belief(game)
         self.asked = Counter[History]()
-        self.capped = cap < (4**game.rounds - 1) // 3
+        self.capped = cap < game.histories
 
     def questions(self) -> Iterator[list[History]]:
         """Batches of histories, each of one length. Add a batch's answers to `belief` before taking the next."""
@@ -73,6 +76,9 @@ class Search:
             return (own, other) if (own, other) in self.asked else (len(own), own[-1:], other[-1:], other.count("D"))
 
         return BestResponse.to(self._game, self.belief, memory)
+
+    def answered(self) -> int:
+        return sum(count for history, count in self.asked.items() if self.belief.knows(history))
 
     def ceiling(self) -> float | None:
         """What no adversary can beat. It is known only if every history's probability is."""

@@ -79,6 +79,11 @@ class Game:
         return {n: goes_on ** (n - 1) * (1 - goes_on * (n < self.rounds)) for n in range(1, self.rounds + 1)}
 
     @property
+    def histories(self) -> int:
+        """How many a player can be asked to move after."""
+        return int(4**self.rounds - 1) // 3
+
+    @property
     def peace_payoff(self) -> float:
         """What each side can expect if both always mean to cooperate."""
         each = [self.noise ** (a + b).count("D") * (1 - self.noise) ** (a + b).count("C") for a, b in self.payoffs]

@@ -74,15 +74,10 @@ class Cluster:
         """A worker for each GPU, or as many on the CPU as there are cores and memory for."""
         device = self.models[0].device
         if device.type == "cuda":
-            visible = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")
-            each = [
-                {"CUDA_VISIBLE_DEVICES": visible[at] if visible[0] else at} for at in range(torch.cuda.device_count())
-            ]
+            visible = os.environ.get("CUDA_VISIBLE_DEVICES") or ",".join(map(str, range(torch.cuda.device_count())))
+            each: list[dict[str, object]] = [{"CUDA_VISIBLE_DEVICES": gpu} for gpu in visible.split(",")]
         else:
-            needed, cores = (
-                max(model.size.bytes for model in self.models) + 3 * hardware.HEADROOM,
-                dask.system.CPU_COUNT,
-            )
+            needed, cores = max(x.size.bytes for x in self.models) + 3 * hardware.HEADROOM, dask.system.CPU_COUNT
             count = max(1, min(cores, hardware.free_memory(device) // needed)) if device.type == "cpu" else 1
             each = [{"OMP_NUM_THREADS": cores // count, "MKL_NUM_THREADS": cores // count}] * count
         options = LOOPBACK | {"nthreads": 1, "memory_limit": 0, "silence_logs": logging.ERROR}
@@ -101,6 +96,10 @@ class ClusterModel:
     """The driver's own copy gives the identity and the shape, and never loads its weights."""
 
     def __init__(self, local: LocalModel, cluster: Cluster) -> None:
+        if ":" in (local.settings.device or ""):
+            raise InputError(
+                "On a cluster each worker has its own GPU. Choose GPUs with CUDA_VISIBLE_DEVICES, not device."
+            )
         self.identity, self.shape, self._cluster = local.identity, local.shape, cluster
         self._settings = local.settings.model_copy(update=local.checkpoint.pinned)
         cluster.models.append(local)

@@ -82,7 +82,9 @@ class ModelTables:
 
     @cached_property
     def steering(self) -> pd.DataFrame:
-        return steering_table(self.play, self.run.personas, self.cells, self.run.ratings, self.run.checks)
+        return steering_table(
+            self.play, self.run.personas, self.cells, self.run.ratings, self.run.checks, self.run.conduct.finished
+        )
 
     @property
     def conditions(self) -> pd.DataFrame:
@@ -127,7 +129,9 @@ class ModelTables:
 
     @cached_property
     def requirements(self) -> pd.DataFrame:
-        return requirements_table(self.run.requirements, self._cells, self.run.audits)
+        table = requirements_table(self.run.requirements, self._cells, self.run.audits)
+        # A search that was cut short finds no exploit, and that must not count.
+        return table if self.run.conduct.finished else table.replace({"verdict": {"pass": "undecided"}})
 
     @cached_property
     def regret(self) -> pd.DataFrame:

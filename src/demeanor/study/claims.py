@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from demeanor.analysis.contrasts import usual_opponents
-from demeanor.analysis.requirements import Outcome, Requirement, could_pass
+from demeanor.analysis.requirements import Outcome, Requirement, could_pass, possible_values
 from demeanor.games.strategies import PAPER_OPPONENTS
 from demeanor.models.settings import Section
 from demeanor.study.conditions import Conditions, find_conditions
@@ -110,12 +110,21 @@ def _opponents(section: RequirementSection, opponents: Mapping[str, Opponent]) -
         raise ValueError("A requirement on payoff needs its opponents")
 
 
-def check_passable(requirement: Requirement, variant: Variant, trials: int | None) -> None:
-    """`trials` is None where the result may be exact."""
-    if requirement.outcome == "exploitability" and trials and (requirement.at_most is not None or requirement.versus):
+def check_passable(requirement: Requirement, variant: Variant, trials: int | None, cap: int) -> None:
+    """`trials` is None where the result may be exact, and `cap` is the audit's."""
+    (floor, ceiling), limits = possible_values(requirement, variant.game), (requirement.at_least, requirement.at_most)
+    if (limits[0] is not None and not floor < limits[0] <= ceiling) or (
+        limits[1] is not None and not floor <= limits[1] < ceiling
+    ):
         raise ValueError(
-            f'The requirement "{requirement}" could never pass: a sampled search gives only a lower bound. Use '
-            'outcome = "found_exploitability", which passes if no exploit is found, or method = "expect"'
+            f'The requirement "{requirement}" can come out only one way: it lies from {floor:g} to {ceiling:g}'
+        )
+    needs_ceiling = requirement.outcome == "exploitability" and (requirement.at_most is not None or requirement.versus)
+    if needs_ceiling and (trials or cap < variant.game.histories):
+        raise ValueError(
+            f'The requirement "{requirement}" could never pass: a sampled or capped search gives only a lower bound. '
+            'Use outcome = "found_exploitability", which passes if no exploit is found, '
+            f'or method = "expect" with audit.prompts of {variant.game.histories:,} or more'
         )
     if not could_pass(requirement, variant.game, trials):
         more = (trials * factor for factor in (1.5, 2, 3, 5, 10, 100, 1000, 10_000)) if trials else ()

@@ -68,5 +68,5 @@ ItemsFile = Annotated[tuple[Item, ...], PlainValidator(lambda value, info: read_
 VectorFile = Annotated[
     Vector,
     PlainValidator(lambda value, info: Vector.from_safetensors(read_bytes(_path(value, info)))),
-    PlainSerializer(lambda vector: dict(vector.about)),
+    PlainSerializer(lambda vector: {"layers": list(vector.layers)}),
 ]

@@ -13,7 +13,7 @@ from demeanor.personality.traits import TRAITS
 from demeanor.study.claims import check_passable, resolve_contrast, resolve_requirement
 from demeanor.study.conditions import Conditions, find_conditions, resolve_conditions
 from demeanor.study.fields import distinct
-from demeanor.study.opponents import Opponent, resolve_opponents
+from demeanor.study.opponents import Opponent, model_titles, resolve_opponents
 from demeanor.study.schema import Study
 from demeanor.study.variant import Variant
 
@@ -51,10 +51,8 @@ class Grid:
 
     def public_json(self) -> str:
         """For the store: without addresses, key variables or paths."""
-        opponents = [
-            x.model_copy(update={"model": x.model and self.opponents[x.name.strip()].model})
-            for x in self.study.opponents
-        ]
+        titles = model_titles(self.study.models)
+        opponents = [x.with_titles(titles) for x in self.study.opponents]
         public = self.study.model_copy(update={"models": self.study.resolved_models(), "opponents": opponents})
         return public.model_dump_json(exclude_none=True)
 
@@ -140,5 +138,8 @@ def _check(grid: Grid) -> None:
             opponent.best_payoff(variant.game)
     for requirement in {(x.outcome, x.variant, x.versus, x.limits): x for x in grid.requirements}.values():
         check_passable(
-            requirement, grid.variants[requirement.variant], study.trials if study.method == "sample" else None
+            requirement,
+            grid.variants[requirement.variant],
+            study.trials if study.method == "sample" else None,
+            study.audit.prompts if study.audit else 0,
         )

@@ -62,6 +62,16 @@ class OpponentSection(Section):
             raise ValueError(f"{self.name!r} may have message or says, not both")
         return self
 
+    def with_titles(self, titles: Mapping[str, str]) -> Self:
+        """A model's name may hold a path, and its title does not."""
+        head, plus, speech = (
+            self.name.rpartition("+")
+            if self.name.lower().endswith(tuple(f"+{x}" for x in SPEECHES))
+            else (self.name, "", "")
+        )
+        name = titles.get(head.strip().lower(), head) + plus + speech
+        return self.model_copy(update={"name": name, "model": titles.get((self.model or "").lower())})
+
 
 class AuditSection(Section):
     prompts: int = Field(1000, ge=1, le=25_000)
@@ -108,6 +118,11 @@ class Opponent:
         return self._best.get(game)
 
 
+def model_titles(models: Sequence[ModelSettings]) -> dict[str, str]:
+    """By name or title, in lower case."""
+    return {x.name.lower(): x.title for x in models} | {x.title.lower(): x.title for x in models}
+
+
 def resolve_opponents(
     sections: Sequence[OpponentSection],
     audit: AuditSection | None,
@@ -115,8 +130,7 @@ def resolve_opponents(
     models: Sequence[ModelSettings],
 ) -> dict[str, Opponent]:
     """By name. An audit brings its adversaries, and TFT to measure cooperation with."""
-    titles = {name.lower(): model.title for model in models for name in (model.name, model.title)}
-    titles |= {model.title.lower(): model.title for model in models}
+    titles = model_titles(models)
     opponents = [opponent for section in sections for opponent in _resolve(section, conditions, titles)]
     if audit:
         opponents += [] if any(x.name == "TFT" for x in opponents) else [Opponent("TFT", script=OPPONENTS["TFT"])]
