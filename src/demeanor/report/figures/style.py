@@ -30,7 +30,7 @@ STYLE: dict[Any, Any] = {
     "savefig.dpi": 300,
     "svg.hashsalt": "demeanor",
     "svg.fonttype": "path",
-    "pdf.fonttype": 42,
+    "pdf.fonttype": 42,  # embedding a face takes longer than drawing a figure, so there is only one
     "text.parse_math": False,
     "text.usetex": False,
 }
@@ -39,7 +39,7 @@ STYLE: dict[Any, Any] = {
 def canvas(height: float, title: str = "") -> Figure:
     figure = Figure((WIDTH, min(height, 60)), layout="constrained")
     if title:
-        figure.suptitle(short(title, 56), fontsize=8, fontweight="bold")
+        figure.suptitle(short(title, 56), fontsize=8.5)
     return figure
 
 
