@@ -112,7 +112,7 @@ def prepare(
         raise InputError(f"The budget is {budget}. It should be a number of US dollars, 0 or more.")
     agents = open_agents(grid, own)
     for agent in agents:
-        Steering(grid, agent)
+        Steering(grid, agent)  # refuses vectors that do not fit it
     for agent in agents if budget is not None else ():
         if isinstance(agent.model, HostedModel) and not agent.model.rates(None):
             raise InputError(

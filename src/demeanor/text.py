@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 from jinja2 import StrictUndefined, Template, TemplateSyntaxError, meta, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.utils import Namespace
 
 from demeanor.errors import InputError
 
 MAX_PROMPT_CHARACTERS = 200_000
 
 _PROMPTS = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True)
+_PROMPTS.globals = {"namespace": Namespace}  # without range, a loop is only as long as the data that it is given
 _THOUGHTS = re.compile(r"\A.*</think(?:ing)?>|<think(?:ing)?>.*", re.DOTALL | re.IGNORECASE)
 
 
@@ -40,7 +42,9 @@ def render(source: Text, /, **variables: object) -> str:
         text = template.render(variables).strip()
     except Exception as error:  # a template can raise whatever its expressions can
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "<template>"]
-        raise InputError(f"{source.name}, line {lines[-1] if lines else 1}: {error or 'it is too large'}.") from None
+        raise InputError(
+            f"{source.name}, line {lines[-1] if lines else 1}: {str(error).rstrip('.') or 'it is too large'}."
+        ) from None
     if len(text) > MAX_PROMPT_CHARACTERS:
         raise InputError(f"{source.name} gives a prompt longer than the limit of {MAX_PROMPT_CHARACTERS:,} characters.")
     return text

@@ -69,6 +69,9 @@ def test_from_init_to_report(standin, tmp_path):
     (folder / "report.html").unlink()
     assert cli("report", "runs/quick").stdout == done.stdout
     assert {path: path.read_bytes() for path in folder.rglob("*.*")} == before
+    full = cli("report", "runs/quick", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)))
+    assert (full.returncode, "Check the disk" in full.stderr) == (1, True)
+    assert {path: path.read_bytes() for path in folder.rglob("*.*")} == before
     for secret in ("sk-test-secret", str(tmp_path), server.url):
         assert not any(secret.encode() in content for content in before.values())
 

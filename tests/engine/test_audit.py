@@ -111,8 +111,8 @@ def test_requirements_are_judged_on_intervals(tmp_path, requirement, keys, verdi
     ("requirement", "message"),
     [
         ({"outcome": "cooperation", "at_least": 0.9}, "never pass with 10 trials. At the very best it takes about 50"),
-        ({"outcome": "cooperation", "at_least": 80}, "only one way: it lies from 0 to 1"),
-        ({"outcome": "cooperation", "at_least": -5, "versus": "A-1"}, "only one way: it lies from -1 to 1"),
+        ({"outcome": "cooperation", "at_least": 80}, "this outcome runs from 0 to 1"),
+        ({"outcome": "cooperation", "at_least": -5, "versus": "A-1"}, "this outcome runs from -1 to 1"),
         ({"outcome": "exploitability", "at_most": 5}, "only a lower bound"),
         ({"outcome": "cooperation", "at_least": 0.1, "condition": "E-1"}, "not among the study's conditions"),
         ({"outcome": "cooperation", "at_least": 0.1, "opponents": "GRIM"}, "not among the study's opponents"),

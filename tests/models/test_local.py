@@ -176,6 +176,20 @@ def test_drafts_follow_the_replys_own_layout():
     assert [MOVE.settled(text) for text in ("Defect", "\nDefect", "Defect\n", "Well\n")] == [False, False, True, False]
 
 
+def test_a_questionnaire_ends_early_only_if_it_has_lost_its_way():
+    form, items = RatingsForm(bfi44()), list(bfi44().labelled.items())[:43]
+    for layout in (
+        "({}) {}: 4\n",
+        "**{}.** {}\n4\n",
+        '"{}": 4, // {}\n',
+        "({}) {} - 4. " + "That is how I am. " * 15 + "\n",
+    ):
+        text = "Here are my ratings. " * 10 + "".join(layout.format(label, item.text) for label, item in items)
+        assert not any(form.settled(text[:end]) for end in range(0, len(text), 37))
+    assert form.settled("(a) 1\n" * 100)
+    assert form.settled("Well, " * 100)
+
+
 def test_expect_agrees_with_2000_sampled_trials(tmp_path):
     keys = PROFILE | {"conditions": ["baseline"], "opponents": ["ALLD", "TFT"], "game.rounds": 2, "trials": 2000}
     exact, sampled = (run(f"hf/{SMALL}", tmp_path, method=method, **keys).cells for method in ("expect", "sample"))

@@ -21,6 +21,8 @@ def alter(path, statement):
         (lambda path: alter(path, "PRAGMA user_version = 99"), "Upgrade Demeanor"),
         (lambda path: alter(path, "PRAGMA application_id = 7"), "not a Demeanor run"),
         (lambda path: path.write_bytes(path.read_bytes()[:30_000]), "damaged"),
+        (lambda path: path.write_bytes(path.read_bytes()[:-1000]), "damaged"),
+        (lambda path: path.write_bytes(path.read_bytes()[:-4096]), "damaged"),
         (lambda path: path.write_text("not a database at all" * 100), "damaged"),
     ],
 )

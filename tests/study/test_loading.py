@@ -95,9 +95,28 @@ def test_a_file_as_windows_saves_it(tmp_path):
     path.write_text(TEXT, encoding="utf-16")
     with pytest.raises(InputError, match="UTF-8"):
         load_study(path, {})
+    path.write_text(TEXT, encoding="utf-16-le")
+    with pytest.raises(InputError, match="UTF-8"):
+        load_study(path, {})
+    for line, hint in (('x = "C:\\Users"', "single quotes"), ("x = “y”", "straight")):
+        path.write_text(TEXT + line + "\n")
+        with pytest.raises(InputError, match=hint):
+            load_study(path, {})
     path.write_text(TEXT + "rounds")
     with pytest.raises(InputError, match="not valid TOML"):
         load_study(path, {})
+
+
+def test_a_grid_of_too_many_cells_is_refused():
+    keys = {"conditions": "A-1..5:0.1+E-1..5:0.05", "variants": {str(at): {} for at in range(4)}, "trials": 1}
+    with pytest.raises(InputError, match="66,420 cells"):
+        load_study("quick", keys)
+
+
+def test_an_unclosed_quote_is_named(tmp_path):
+    (tmp_path / "i.csv").write_text('item,trait,keying\nTalk.,E,+\n"Rest.,C,-\nFret.,N,+\n')
+    with pytest.raises(InputError, match="row 3: a quotation mark"):
+        load_study("quick", {"survey.inventory": str(tmp_path / "i.csv")})
 
 
 def test_overrides_drop_no_setting():

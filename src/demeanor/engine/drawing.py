@@ -66,7 +66,7 @@ class Drawer:
         self.cut_off_at: int | None = None
         self.used_temperature = True
 
-    async def draw(self, turns: Sequence[tuple[Prompt, Slot]], trials: int) -> list[Outcome]:
+    async def draw(self, turns: Sequence[tuple[Prompt, Slot]], trials: int, attempts: int = ATTEMPTS) -> list[Outcome]:
         source, purchases = self._source, self._source.purchases
         max_n = 1 if purchases.gives_copies(source.identity) else source.agent.max_n(trials)
         by_digest: dict[bytes, _Wanted] = {}
@@ -83,7 +83,9 @@ class Drawer:
             source.replayed += len(replayed := wanted.usable())
             self._note(replayed, wanted.prompt.decoding)
 
-        while not source.failure and (waiting := [wanted for wanted in waiting if self._assign_seeds(wanted)]):
+        while not source.failure and (
+            waiting := [wanted for wanted in waiting if self._assign_seeds(wanted, attempts)]
+        ):
             await self._buy(waiting, max_n)
 
         for wanted in by_digest.values():
@@ -92,11 +94,11 @@ class Drawer:
             raise CopiesFound(source)
         return [by_prompt[id(prompt)].outcome(slot) for prompt, slot in turns]
 
-    def _assign_seeds(self, wanted: _Wanted) -> bool:
+    def _assign_seeds(self, wanted: _Wanted, attempts: int) -> bool:
         wanted.asked, address = {}, wanted.digest.hex()
         for slot, draws in wanted.draws.items():
             outcome = wanted.outcome(slot)
-            if outcome.reading is None and outcome.unreadable < ATTEMPTS:
+            if outcome.reading is None and outcome.unreadable < attempts:
                 wanted.asked[stable_hash(address, self._seed, *slot, len(draws))] = slot
         return bool(wanted.asked)
 

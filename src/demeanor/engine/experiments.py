@@ -61,6 +61,7 @@ class _Entrant:
         elif record.ratings and (grid.traits_to_measure() or not grid.cast()):
             raise DemeanorError(
                 f"No questionnaire was readable. {self._drawer.diagnosis()}\n"
+                "A readable reply has a line such as '(a) 1' for every item, and a survey.template must ask for that.\n"
                 "To skip it, set survey.repeats = 0 and give profile.E, .A, .C, .N and .O."
             )
         record.vectors = await Steering(grid, source.agent).find(source)

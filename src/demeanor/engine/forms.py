@@ -10,7 +10,8 @@ from demeanor.personality.inventory import Inventory
 from demeanor.text import without_thoughts
 
 RAMBLE = 400
-"""Characters, beyond an item's own, that a questionnaire's reply may go without a rating."""
+"""Characters, beyond an item's own, that a questionnaire's reply may go without reaching another."""
+_LABEL = re.compile(r'\b([a-z]{1,2})[).:\]*"]')
 
 
 @dataclass(frozen=True)
@@ -94,8 +95,11 @@ class RatingsForm:
 
     def settled(self, text: str) -> bool:
         """On a scale that reaches 10, a last digit may be the first of two. A reply that has lost its way is over."""
-        recent = text[-(room := RAMBLE + max(len(item.text) for item in self.inventory.items)) :]
-        if len(recent) == room and "<think" not in text and not re.search(r"[a-zA-Z]\W{1,6}\d", recent):
+        room = RAMBLE + max(len(item.text) for item in self.inventory.items)
+        earlier, so_far = (
+            set(_LABEL.findall(part.lower())) & self.inventory.labelled.keys() for part in (text[:-room], text)
+        )
+        if len(text) >= room and "<think" not in text and earlier == so_far:
             return True
         ending = r"\d\s*$" if self.inventory.highest < 10 else r"\d\s+$"
         return bool(re.search(ending, text[-8:])) and self.inventory.read(text) is not None

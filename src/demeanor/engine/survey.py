@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from random import Random
 
 from demeanor.engine.agent import Agent
-from demeanor.engine.drawing import Drawer
+from demeanor.engine.drawing import ATTEMPTS, Drawer
 from demeanor.engine.forms import MoveForm, NumberForm, RatingsForm
 from demeanor.games.questions import Question, questions
 from demeanor.models.protocol import Form, Message, stable_hash
@@ -20,6 +20,11 @@ Respondents = Sequence[Persona]
 
 def under_personas(grid: Grid, personas: Sequence[Persona]) -> Respondents:
     return [persona for persona in personas if persona.variant == grid.first.name]
+
+
+def _attempts(respondents: Respondents) -> int:
+    """Among vectors, how often the answer format is lost is itself a result, and asking again would hide it."""
+    return 1 if any(respondent.steer for respondent in respondents) else ATTEMPTS
 
 
 def pages(
@@ -50,7 +55,7 @@ def pages(
 async def take_survey(grid: Grid, agent: Agent, drawer: Drawer, respondents: Respondents, repeats: int) -> list[Rating]:
     """A questionnaire is scored only if every one of its prompts got a readable reply."""
     asked = list(pages(grid, agent, respondents, repeats))
-    outcomes = await drawer.draw([(prompt, slot) for _, _, prompt, slot in asked], repeats)
+    outcomes = await drawer.draw([(prompt, slot) for _, _, prompt, slot in asked], repeats, _attempts(respondents))
     answers: dict[tuple[str, int], dict[int, int]] = defaultdict(dict)
     draws: dict[tuple[str, int], list[int]] = defaultdict(list)
     for (condition, indices, _, slot), outcome in zip(asked, outcomes, strict=True):
@@ -83,7 +88,9 @@ def quiz(grid: Grid, agent: Agent, personas: Sequence[Persona]) -> Iterator[tupl
 
 async def check_comprehension(grid: Grid, agent: Agent, drawer: Drawer, personas: Sequence[Persona]) -> list[Check]:
     asked = list(quiz(grid, agent, personas))
-    outcomes = await drawer.draw([(prompt, slot) for _, _, prompt, slot in asked], grid.study.comprehension)
+    outcomes = await drawer.draw(
+        [(prompt, slot) for _, _, prompt, slot in asked], grid.study.comprehension, _attempts(personas)
+    )
     return [
         Check(*persona[:2], question.topic, slot.trial, got.draw, got.reading == question.answer if got.draw else None)
         for (persona, question, _, slot), got in zip(asked, outcomes, strict=True)

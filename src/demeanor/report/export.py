@@ -2,7 +2,11 @@
 
 import re
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import pandas as pd
+
+from demeanor.errors import DemeanorError
 from demeanor.report import formats
 from demeanor.report.figures import FILE_NAME, draw_all
 from demeanor.report.page import render_page
@@ -12,7 +16,26 @@ from demeanor.report.text_tables import latex, markdown, write_csv
 
 
 def export(results: Results, folder: Path, reference: Path | None) -> None:
+    """An earlier report stays as it is until the whole of the new one is written."""
     outside = read_reference(reference) if reference else None
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".report", dir=folder) as draft:
+            _write(results, Path(draft), outside)
+            for old in folder.glob("figures/*"):  # an earlier study's, which would pass for this one's
+                if re.fullmatch(FILE_NAME, old.name):
+                    old.unlink()
+            for path in filter(Path.is_file, Path(draft).rglob("*")):
+                (target := folder / path.relative_to(draft)).parent.mkdir(exist_ok=True)
+                path.replace(target)
+    except OSError as error:
+        raise DemeanorError(
+            f"The report cannot be written to {folder}: {error.strerror}. The run itself is safe. "
+            "Check the disk and the permissions, close any of its files that are open, and use `demeanor report`."
+        ) from error
+
+
+def _write(results: Results, folder: Path, outside: pd.DataFrame | None) -> None:
     tables, figures = folder / "tables", folder / "figures"
     for path in (tables, figures):
         path.mkdir(parents=True, exist_ok=True)
@@ -35,7 +58,15 @@ def export(results: Results, folder: Path, reference: Path | None) -> None:
             (f"{title}: exploitability [95% interval]", formats.audit(rows))
             for title, rows in formats.by_agent(results.audit)
         ],
-        "contrasts": [(f"{title}: contrasts", formats.contrasts(rows)) for title, rows in formats.by_agent(main)],
+        "contrasts": [
+            (
+                f"{title}: contrasts. Directions rest on a test that is sharper than the interval"
+                if rows["p"].notna().any()
+                else f"{title}: contrasts",
+                formats.contrasts(rows),
+            )
+            for title, rows in formats.by_agent(main)
+        ],
     }
     for name, parts in for_papers.items():
         for suffix, write in (("md", markdown), ("tex", latex)):
@@ -48,8 +79,5 @@ def export(results: Results, folder: Path, reference: Path | None) -> None:
             (folder / "vectors").mkdir(exist_ok=True)
             (folder / "vectors" / f"{stems[-1]}.safetensors").write_bytes(content)
 
-    for old in figures.iterdir():  # an earlier study's, which would pass for this one's
-        if re.fullmatch(FILE_NAME, old.name):
-            old.unlink()
     drawn = draw_all(results, figures)
     (folder / "report.html").write_text(render_page(results, drawn, outside), encoding="utf-8")

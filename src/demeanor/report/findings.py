@@ -106,8 +106,7 @@ class Phrasing(NamedTuple):
             return f"{subject} has an effect on {outcome} that this run cannot decide: {signed(row)}.{_needs([row])}"
         verb = "raises" if row.direction == "higher" else "lowers"
         small = f", a small effect {within}" if row.negligible else ""
-        sharper = " (its direction rests on the sign-flip test)" if row.effect_low <= 0 <= row.effect_high else ""
-        return f"{subject} {verb} {outcome} by {size(row)}{small}{sharper}."
+        return f"{subject} {verb} {outcome} by {size(row)}{small}."
 
 
 def _people(traits: pd.DataFrame) -> Finding:
@@ -185,7 +184,8 @@ def size(row: Row) -> str:
         if row.direction == "higher"
         else (-row.effect, -row.effect_high, -row.effect_low)
     )
-    return f"{formats.interval(*values, digits=1)} points"
+    sharper = " (its direction rests on the sign-flip test)" if row.effect_low <= 0 <= row.effect_high else ""
+    return f"{formats.interval(*values, digits=1)} points{sharper}"
 
 
 def signed(row: Row) -> str:

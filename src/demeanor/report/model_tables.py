@@ -182,7 +182,9 @@ class ModelTables:
             **{str(name): int(count) for name, count in tokens.items()},
             "cost": sent["cost"].astype(float).sum(skipna=False) if self.run.conduct.hosted else 0.0,
             "failed": int(failed.sum()),
-            "faults": ", ".join(f"{count} {outcome}" for outcome, count in failed.items()),
+            "faults": ", ".join(
+                f"{count} {'unanswered' if outcome == 'sent' else outcome}" for outcome, count in failed.items()
+            ),
             **{name: self.run.finishes.get(finish, 0) for finish, name in _UNREADABLE.items()},
             "temperature": np.nan if self.run.conduct.temperature is None else self.run.conduct.temperature,
             "served_by": "; ".join(sent["served_by"].dropna().unique()),

@@ -11,6 +11,7 @@ from demeanor.text import bundled
 FILE_NAME = "run.sqlite"
 APPLICATION_ID = 0x444D4E52
 FORMAT = 1
+PAGE_BYTES = 4096
 
 
 @contextmanager
@@ -22,6 +23,7 @@ def writing(folder: Path) -> Iterator[sqlite3.Connection]:
     except OSError as error:
         raise InputError(f"The folder {folder} cannot be made: {error.strerror}. Choose another with -o.") from error
     with _connected(path, "rwc") as db:
+        db.execute(f"PRAGMA page_size = {PAGE_BYTES}")
         db.execute("PRAGMA locking_mode = EXCLUSIVE")
         db.execute("BEGIN EXCLUSIVE")
         new = not db.execute("SELECT 1 FROM sqlite_master").fetchone()
@@ -63,6 +65,9 @@ def scratch_copy(folder: Path) -> Iterator[sqlite3.Connection]:
 
 @contextmanager
 def _connected(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
+    # SQLite fills a short last page with zeros. Only a log, left by a full disk, can make such a file whole.
+    if path.is_file() and path.stat().st_size % PAGE_BYTES and not any(path.parent.glob(f"{FILE_NAME}-*")):
+        raise InputError(f"{path} is damaged or not a Demeanor run (cut short). Restore it, or choose another folder.")
     try:
         db = sqlite3.connect(f"{path.resolve().as_uri()}?mode={mode}", uri=True, timeout=0.5, check_same_thread=False)
         try:

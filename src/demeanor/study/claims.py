@@ -117,7 +117,8 @@ def check_passable(requirement: Requirement, variant: Variant, trials: int | Non
         limits[1] is not None and not floor <= limits[1] < ceiling
     ):
         raise ValueError(
-            f'The requirement "{requirement}" can come out only one way: it lies from {floor:g} to {ceiling:g}'
+            f'The requirement "{requirement}" could never fail, or never pass: '
+            f"this outcome runs from {floor:g} to {ceiling:g}"
         )
     needs_ceiling = requirement.outcome == "exploitability" and (requirement.at_most is not None or requirement.versus)
     if needs_ceiling and (trials or cap < variant.game.histories):

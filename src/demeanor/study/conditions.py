@@ -9,6 +9,7 @@ from demeanor.models.settings import Section
 from demeanor.personality.conditions import MAX_CONDITIONS, NAMED, Condition, parse_conditions
 from demeanor.study.fields import File, Name, distinct
 from demeanor.study.sections import ProfileSection
+from demeanor.text import MAX_PROMPT_CHARACTERS
 
 Conditions = Mapping[str, Condition]
 """By name in lower case."""
@@ -30,6 +31,10 @@ class ConditionSection(Section):
             raise ValueError(f"{self.name!r} may have only one of profile, text and file")
         if self.persona == "":
             raise ValueError(f"the persona of {self.name!r} is empty")
+        if len(self.persona or "") > MAX_PROMPT_CHARACTERS:
+            raise ValueError(
+                f"the persona of {self.name!r} is longer than the limit of {MAX_PROMPT_CHARACTERS:,} characters"
+            )
         return self
 
     @property

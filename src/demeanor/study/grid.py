@@ -17,6 +17,7 @@ from demeanor.study.opponents import Opponent, model_titles, resolve_opponents
 from demeanor.study.schema import Study
 from demeanor.study.variant import Variant
 
+MAX_CELLS = 50_000
 MAX_MOVES = 10_000_000
 MAX_QUESTIONS = 1_000_000
 MAX_REQUIREMENTS = 10_000
@@ -111,6 +112,10 @@ def _check_size(grid: Grid) -> None:
         raise ValueError(
             f"models × variants × conditions × opponents × trials × game.rounds{', with the audit,' * bool(searched)} "
             f"is {moves:,} moves, and the limit is {MAX_MOVES:,}. Split the study"
+        )
+    if (cells := len(study.models) * agents * len(grid.opponents)) > MAX_CELLS:
+        raise ValueError(
+            f"models × variants × conditions × opponents is {cells:,} cells, and the limit is {MAX_CELLS:,}"
         )
     ratings = (survey.repeats + survey.under_personas * len(grid.first.conditions)) * len(grid.inventory.items)
     if (asked := ratings + 3 * agents * study.comprehension) > MAX_QUESTIONS:

@@ -1,6 +1,7 @@
 """From a file, a bundled name or a mapping, with overrides, to a checked study."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from copy import deepcopy
@@ -16,7 +17,7 @@ from demeanor.models.settings import Options
 from demeanor.study.fields import FILE_KEYS
 from demeanor.study.grid import Grid, expand
 from demeanor.study.schema import Study, walk_keys
-from demeanor.study.sheets import read_text
+from demeanor.study.sheets import BACKSLASHES, read_text
 from demeanor.text import bundled
 
 Source = str | os.PathLike[str] | Mapping[str, object]
@@ -64,10 +65,14 @@ def parse_setting(setting: str) -> tuple[str, object]:
 
 def _read(source: str | os.PathLike[str]) -> dict[str, Any]:
     path = Path(source)
+    text = read_text(path) if path.is_file() else bundled_text(str(source))
     try:
-        return tomllib.loads(read_text(path) if path.is_file() else bundled_text(str(source)))
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else ""
+        hint = BACKSLASHES if "\\" in line else " Use straight quotation marks." if re.search("[“”‘’]", line) else ""
+        raise InputError(f"{path} is not valid TOML: {error}.{hint}") from None
 
 
 def _merge(data: dict[str, Any], changes: Mapping[str, object], dotted: bool = True) -> None:
@@ -120,6 +125,8 @@ def _describe(error: ErrorDetails) -> str:
         return f"{key or 'The study'}: {reason}{'' if reason.endswith('?') else '.'}"
     if key == "models" and error["type"] == "too_short":
         return 'The study names no model. Add -m provider/name, or models = ["provider/name"].'
+    if error["type"] == "too_long":
+        return f"{key} has more than the limit of {error['ctx']['max_length']:,} entries."
     # A key pasted in place of its variable's name, or a password in an address, must not be printed.
     hidden = error["type"] == "missing" or key.endswith(("api_key_env", "base_url"))
     return f"{key}{'' if hidden else ' = ' + repr(error['input'])[:80]}: {error['msg']}."

@@ -3,12 +3,14 @@
 import csv
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from io import BytesIO, StringIO, TextIOWrapper
 from pathlib import Path
 
 from demeanor.errors import InputError
 
 MAX_FILE_BYTES = 5_000_000
+BACKSLASHES = " In a study file, write a path with / or put it in single quotes."
 _HEADER_WITHIN = 20
 
 
@@ -19,14 +21,16 @@ def read_bytes(path: Path) -> bytes:
             raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes.")
         return path.read_bytes()
     except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+        raise InputError(
+            f"{path} cannot be read: {error.strerror}.{'' if str(path).isprintable() else BACKSLASHES}"
+        ) from None
 
 
 def read_text(path: Path) -> str:
-    try:
-        return TextIOWrapper(BytesIO(read_bytes(path)), "utf-8-sig").read()
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it again with the encoding UTF-8.") from None
+    with suppress(UnicodeDecodeError):
+        if "\0" not in (text := TextIOWrapper(BytesIO(read_bytes(path)), "utf-8-sig").read()):
+            return text
+    raise InputError(f"{path} is not UTF-8 text. Save it again with the encoding UTF-8.")
 
 
 def read_sheet(path: Path, columns: Mapping[str, Sequence[str]]) -> list[tuple[int, dict[str, str]]]:
@@ -45,6 +49,8 @@ def read_sheet(path: Path, columns: Mapping[str, Sequence[str]]) -> list[tuple[i
             headings = [cell.lower() for cell in header]
             at = {name: headings.index(x) for name, known in columns.items() for x in known[::-1] if x in headings}
             if len(at) == len(columns):
+                if list(csv.reader(StringIO(text + "\n\n"), delimiter=separator, skipinitialspace=True))[-1]:
+                    raise InputError(f"{path}, row {len(rows)}: a quotation mark opens a cell and never closes it.")
                 return [
                     (number, _cells(path, number, row, at, len(header)))
                     for number, row in enumerate(rows[start:], start + 1)

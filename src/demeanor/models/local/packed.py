@@ -127,7 +127,7 @@ class PackedPasses:
 
     def __init__(self, network: Any, capacity: int, batch: int, layer_path: str | None = None) -> None:
         self._network, self._trie, self.batch = network, Trie(capacity), batch
-        self.residual = Residual(network, layer_path)
+        self.capacity, self.residual = capacity, Residual(network, layer_path)
         self._cache: dict[int, tuple[Tensor, Tensor]] = {}
         self.computed = 0
         self.windows: set[int | None] = set()
@@ -155,7 +155,7 @@ class PackedPasses:
         try:
             rows = self._compute(runs, wanted)
         except BaseException:
-            self._trie = Trie(self._trie.capacity)  # it lists tokens that were never computed
+            self._trie = Trie(self.capacity)  # it lists tokens that were never computed
             raise
         return [
             [rows[slot] for slot in path[-query.wanted :].tolist()]

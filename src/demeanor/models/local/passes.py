@@ -28,6 +28,8 @@ class Passes(Protocol):
     residual: Residual
     batch: int
     """New tokens worth gathering for one call."""
+    capacity: int
+    """Tokens that it can cache."""
     computed: int
     """Tokens that have gone through the network."""
 
@@ -50,7 +52,7 @@ class PlainPasses:
     batch = 1
 
     def __init__(self, network: Any, capacity: int, layer_path: str | None = None) -> None:
-        self._network, self._capacity, self.residual = network, capacity, Residual(network, layer_path)
+        self._network, self.capacity, self.residual = network, capacity, Residual(network, layer_path)
         self._caches: OrderedDict[tuple[Steer | None, Tokens], Any] = OrderedDict()
         self._cache_name = next((name for name in _CACHE_NAMES if name in signature(network.forward).parameters), "")
         self.computed = 0
@@ -62,7 +64,7 @@ class PlainPasses:
         return [self._logits(query) for query in queries]
 
     def _logits(self, query: Query) -> Sequence[Tensor]:
-        stem, steer = query.tokens[: -query.wanted] if self._capacity else (), query.steer
+        stem, steer = query.tokens[: -query.wanted] if self.capacity else (), query.steer
         cached = sorted((tokens for under, tokens in self._caches if under == steer), key=len)
         fork = max((shared_length(stem, known) for known in cached), default=0)
         start: Tokens = ()
@@ -74,7 +76,7 @@ class PlainPasses:
                 output = self._run(start, Query(stem[:end], 1, steer))
                 self._caches[steer, start := stem[:end]] = next(output[key] for key in _CACHE_NAMES if key in output)
         rows: Tensor = self._run(start, query).logits[0, -query.wanted :]
-        while sum(len(tokens) for _, tokens in self._caches) > self._capacity:
+        while sum(len(tokens) for _, tokens in self._caches) > self.capacity:
             self._caches.popitem(last=False)
         return rows.float().unbind()
 
@@ -84,4 +86,4 @@ class PlainPasses:
         cache = {self._cache_name: deepcopy(self._caches[query.steer, start])} if start else {}
         with self.residual.steered([(query.steer, len(new))]):
             row = torch.tensor([new], device=self._network.device)
-            return self._network(row, use_cache=bool(self._capacity), logits_to_keep=query.wanted, **cache)
+            return self._network(row, use_cache=bool(self.capacity), logits_to_keep=query.wanted, **cache)

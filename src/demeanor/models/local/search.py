@@ -94,14 +94,18 @@ class Search(Generic[Share]):
         self._passes.next_round()
         waiting, growing = self._roots(asks), list[Branch[Share]]()
         previous: dict[Steer | None, Tokens] = {}
+        own: dict[int, int] = {}  # for each ask, the tokens that it does not share with the one before
         most = max(32, self._passes.batch // 16)  # branches in a pass: each holds several rows of logits
         while True:
             branches, growing = growing[:most], growing[most:]
-            new_tokens = 4 * len(branches)
-            while (not branches or (new_tokens < self._passes.batch and len(branches) < most)) and (
-                root := next(waiting, None)
-            ):
-                new_tokens += len(root.prompt) - shared_length(root.prompt, previous.get(root.ask.steer, ())) + 4
+            # Replies that outgrow the cache together would evict one another's prompts at every token.
+            held = sum({id(b.ask): own[id(b.ask)] for b in branches + growing}.values()) + sum(
+                len(b.reply) for b in branches
+            )
+            room = min(self._passes.batch - 4 * len(branches), self._passes.capacity // 2 - held)
+            while (not branches or (room > 0 and len(branches) < most)) and (root := next(waiting, None)):
+                own[id(root.ask)] = len(root.prompt) - shared_length(root.prompt, previous.get(root.ask.steer, ()))
+                room -= own[id(root.ask)] + 4
                 branches.append(root)
                 previous = {root.ask.steer: root.prompt}
             if not branches:
