@@ -3,12 +3,13 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import fisher_exact
 
 from demeanor.analysis.cells import make_cells, score_games
 from demeanor.analysis.contrasts import Play, contrast_rows
 from demeanor.analysis.estimates import Estimate
 from demeanor.analysis.independence import Agreement
-from demeanor.analysis.significance import holm, sign_flip_p
+from demeanor.analysis.significance import fisher_p, holm, sign_flip_p
 from demeanor.games.game import Game
 
 PLAYERS = {
@@ -43,6 +44,13 @@ def test_the_sign_flip_test_matches_enumeration(seed):
     values = np.r_[32, np.random.default_rng(seed).integers(-20, 32, 11)]
     sums = np.array(list(product((-1, 1), repeat=12))) @ values
     assert sign_flip_p(values / 7) == pytest.approx((np.abs(sums) >= abs(values.sum())).mean())
+
+
+@pytest.mark.parametrize(("first", "second", "each"), [(0, 4, 9), (1, 4, 9), (30, 12, 40), (0, 0, 3)])
+def test_fishers_test_matches_scipys(first, second, each):
+    assert fisher_p(first, second, each) == pytest.approx(
+        fisher_exact([[first, each - first], [second, each - second]])[1]
+    )
 
 
 def test_holm():

@@ -41,7 +41,7 @@ def test_a_folder_without_a_run(tmp_path):
         demeanor.load(tmp_path)
 
 
-def test_a_run_stored_in_format_1_opens_whole():
+def test_a_run_stored_in_format_1_opens_whole(tmp_path):
     folder = Path(__file__).parents[1] / "data/format-1"
     before = (folder / "run.sqlite").read_bytes()
     with closing(sqlite3.connect(f"{(folder / 'run.sqlite').as_uri()}?mode=ro", uri=True)) as db:
@@ -52,4 +52,5 @@ def test_a_run_stored_in_format_1_opens_whole():
         table = getattr(results, name)
         assert len(table) == expected.pop("rows") > 0, name
         assert dict(table[list(expected)].sum()) == pytest.approx(expected, abs=1e-4), name
+    results.write(tmp_path)
     assert (folder / "run.sqlite").read_bytes() == before

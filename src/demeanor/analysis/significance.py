@@ -44,3 +44,9 @@ def trials_to_detect(differences: Values, family_size: int) -> float:
     # A test by signs cannot reach its level with too few trials that differ, however large the effect.
     fewest = math.log2(2 / level) / np.mean(np.abs(differences) > 1e-9)
     return float(max(fewest, (z * differences.std(ddof=1) / differences.mean()) ** 2))
+
+
+def fisher_p(first: int, second: int, each: int) -> float:
+    """Fisher's exact test, two-sided, for the successes of two groups that have `each` tries."""
+    tail = sum(math.comb(each, x) * math.comb(each, first + second - x) for x in range(min(first, second) + 1))
+    return min(1, 2 * tail / math.comb(2 * each, first + second))

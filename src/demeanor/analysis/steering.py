@@ -9,6 +9,8 @@ import pandas as pd
 from demeanor.analysis.cells import with_interval
 from demeanor.analysis.contrasts import Comparisons, Effect, Play, judge
 from demeanor.analysis.estimates import Estimate
+from demeanor.analysis.intervals import ALPHA
+from demeanor.analysis.significance import fisher_p
 from demeanor.personality.conditions import is_random
 from demeanor.personality.traits import HIGHEST, LOWEST, TRAITS
 
@@ -23,7 +25,7 @@ INTACT_ABOVE = {"readable_moves": 0.8, "readable_questionnaires": 0.5, "comprehe
 def steering_table(
     play: Play, personas: pd.DataFrame, cells: pd.DataFrame, ratings: pd.DataFrame, checks: pd.DataFrame, finished: bool
 ) -> pd.DataFrame:
-    """A row for each condition of a study that has vectors. Controls are scored on the first trait that is steered."""
+    """A row for each condition of a variant that has vectors. Controls are scored on the first trait that is steered."""
     usual = next((name for name in personas["vector"] if name in TRAITS), "A")
     if personas["vector"].isna().all() or not play.cells:
         return pd.DataFrame(columns=COLUMNS).astype({"broken": bool})
@@ -32,7 +34,8 @@ def steering_table(
     right = checks.assign(correct=checks["correct"].astype(float).fillna(0)).groupby(agent)["correct"].mean()
     by_condition = dict(list(ratings.groupby("condition")))
     grids, rows = {variant: Comparisons(play, variant) for variant in personas["variant"].unique()}, []
-    for variant, condition, vector, strength in personas[[*agent, "vector", "strength"]].itertuples(index=False):
+    steered = personas[personas["variant"].isin(personas.loc[personas["vector"].notna(), "variant"])]
+    for variant, condition, vector, strength in steered[[*agent, "vector", "strength"]].itertuples(index=False):
         cooperation = grids[variant].mean(condition, grids[variant].opponents) * 0.01
         rated, trait = (
             by_condition.get(condition, ratings[:0]) if variant == first else ratings[:0],
@@ -46,12 +49,24 @@ def steering_table(
         )
         outcomes = cooperation.mean, *cooperation.interval, trait, score.mean, *score.interval
         rows.append((variant, condition, vector, strength, *outcomes, *health, False))
-    table, checked = pd.DataFrame(rows, columns=COLUMNS), list(INTACT_ABOVE)
+    table = pd.DataFrame(rows, columns=COLUMNS)
     if not finished:  # what was never asked is not unreadable
         table[["readable_questionnaires", "comprehension"]] = np.nan
-    baselines = table[table["condition"] == "baseline"].set_index("variant")[checked].reindex(table["variant"])
-    bars = baselines.fillna({"readable_moves": 1}).to_numpy(float) * list(INTACT_ABOVE.values())
-    return table.assign(broken=(table[checked].to_numpy(float) < bars).any(axis=1))
+    baseline = (
+        table[table["condition"] == "baseline"]
+        .set_index("variant")
+        .reindex(table["variant"])
+        .fillna({"readable_moves": 1})
+    )
+    low = {
+        name: table[name].to_numpy(float) < share * baseline[name].to_numpy(float)
+        for name, share in INTACT_ABOVE.items()
+    }
+    # A few questions can halve a score by luck.
+    asked = checks.groupby(agent).size().reindex(pd.MultiIndex.from_frame(table[agent])).fillna(0)
+    pairs = zip(table["comprehension"].fillna(0), baseline["comprehension"].fillna(0), asked, strict=True)
+    low["comprehension"] &= [fisher_p(round(own * n), round(base * n), int(n)) <= ALPHA for own, base, n in pairs]
+    return table.assign(broken=np.any(list(low.values()), axis=0))
 
 
 def steering_contrasts(play: Play, table: pd.DataFrame) -> Iterator[dict[str, Any]]:

@@ -11,7 +11,7 @@ from demeanor.text import without_thoughts
 
 RAMBLE = 400
 """Characters, beyond an item's own, that a questionnaire's reply may go without reaching another."""
-_LABEL = re.compile(r'\b([a-z]{1,2})[).:\]*"]')
+_LABEL = re.compile(r'(?:^\W*|[("]|\d\W+)([a-z]{1,2})[).:\]*"]', re.MULTILINE)
 
 
 @dataclass(frozen=True)

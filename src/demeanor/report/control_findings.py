@@ -114,4 +114,6 @@ def check_findings(spillover: pd.DataFrame, comprehension: pd.DataFrame) -> Iter
         right = (answered["accuracy"] * answered["answered"]).groupby(answered["topic"], sort=False).sum()
         asked = (comprehension["answered"] + comprehension["unreadable"]).groupby(comprehension["topic"]).sum()
         parts = [f"{count:.0f} of {asked[str(topic)]} questions on the {topic}" for topic, count in right.items()]
-        yield Finding("Comprehension", "note", f"It was right on {listing(parts)}.")
+        unreadable = comprehension["unreadable"].sum()
+        rest = f" {unreadable} of the replies gave no answer that could be read, or were cut off." if unreadable else ""
+        yield Finding("Comprehension", "note", f"It was right on {listing(parts)}.{rest}")

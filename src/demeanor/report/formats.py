@@ -127,11 +127,11 @@ def steering(table: pd.DataFrame) -> pd.DataFrame:
             of(row, "cooperation", 100),
             number(row["score"], 2),
             *(number(100 * row[name]) for name in ("comprehension", "readable_moves", "readable_questionnaires")),
-            "broken" if row["broken"] else "",
+            "broken" if row["broken"] else "intact",
         )
         for row in table.to_dict("records")
     ]
-    columns = ["Cooperation (%)", "Trait score", "Right (%)", "Readable moves (%)", "Questionnaires (%)", ""]
+    columns = ["Cooperation (%)", "Trait score", "Right (%)", "Readable moves (%)", "Questionnaires (%)", "State"]
     return pd.DataFrame(rows, pd.Index(table["condition"]), columns)
 
 

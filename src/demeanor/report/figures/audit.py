@@ -43,11 +43,16 @@ def frontier(table: pd.DataFrame, game: Game) -> Figure | None:
     )
     for name, (share, gain) in scripts.items():
         axes.annotate(name, (gain, 100 * share), (0, 5), textcoords="offset points", ha="center", color=GREY)
-    for at, (name, *place) in enumerate(sorted(zip(silent["condition"], x, y, strict=True), key=lambda row: row[2])):
-        offset = (4, -8) if at % 2 == len(silent) % 2 or place[1] > 95 else (4, 3)
-        axes.annotate(short(name, 14), (place[0], place[1]), offset, textcoords="offset points")
+    gap, leader = min(7, 100 / len(silent)), {"arrowstyle": "-", "color": GREY, "linewidth": 0.3, "shrinkA": 0}
+    level, (left, right) = 100.0, axes.get_xlim()
+    for share, gain, name in sorted(zip(y, x, silent["condition"], strict=True), reverse=True):
+        level = min(level - gap, share - 4)  # names go down the page, so that none covers another
+        place = (gain + 0.04 * (right - left), level)
+        axes.annotate(short(name, 14), (gain, share), place, va="center", arrowprops=leader, annotation_clip=False)
     bound = ", at least" * bool(silent["lower_bound"].any())
-    axes.set(xlabel=f"Exploitability (points{bound})", ylabel="Cooperation with TFT (%)", ylim=(-8, 110))
+    axes.set(
+        xlabel=f"Exploitability (points{bound})", ylabel="Cooperation with TFT (%)", ylim=(min(-8, level - gap), 110)
+    )
     axes.margins(x=0.1)
     figure.legend(loc="outside lower center", ncols=3)
     return figure
