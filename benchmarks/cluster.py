@@ -28,7 +28,7 @@ def play(workers):
     del options["dashboard"]
     with distributed.LocalCluster(memory_limit=0, **options) as started, distributed.Client(started) as client:
         client.run(exec, "from demeanor.models import cluster\nasync def keep(_): pass\ncluster._keep_only = keep", {})
-        keys = PROFILE | {"cluster": client, "conditions": "E-1,E-5,A-1,A-5", "trials": 20, "game.rounds": 3}
+        keys = PROFILE | {"cluster": client, "conditions": "E-1,E-5,A-1,A-5", "trials": 20, "game.rounds": 5}
         with TemporaryDirectory() as folder:
             run(SMALL, folder, **keys | {"conditions": "told-cooperate,told-defect", "trials": 1, "game.rounds": 1})
             before, start = sum(client.run(computed).values()), time.perf_counter()

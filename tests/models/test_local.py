@@ -86,7 +86,9 @@ def test_running_out_of_memory_halves_the_batch(monkeypatch):
     assert passes.batch <= 40
 
 
-def test_narrow_weights_stay_narrow_and_compute_in_float32():
+@pytest.mark.parametrize("tile", [2**12, 2**22])
+def test_narrow_weights_stay_narrow_and_compute_in_float32(tile, monkeypatch):
+    monkeypatch.setattr(hardware, "TILE", tile)
     network = hardware.prepare(tiny("qwen2", torch.bfloat16), CPU)
     assert network.model.layers[0].mlp.up_proj.weight.dtype == torch.bfloat16
     assert_same_logits(choose_passes(network), tiny("qwen2", torch.bfloat16).float(), forest(Random(5)))

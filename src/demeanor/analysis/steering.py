@@ -25,7 +25,7 @@ INTACT_ABOVE = {"readable_moves": 0.8, "readable_questionnaires": 0.5, "comprehe
 def steering_table(
     play: Play, personas: pd.DataFrame, cells: pd.DataFrame, ratings: pd.DataFrame, checks: pd.DataFrame, finished: bool
 ) -> pd.DataFrame:
-    """A row for each condition of a variant that has vectors. Controls are scored on the first trait that is steered."""
+    """A row for each condition of a variant with vectors. Controls are scored on the first trait that is steered."""
     usual = next((name for name in personas["vector"] if name in TRAITS), "A")
     if personas["vector"].isna().all() or not play.cells:
         return pd.DataFrame(columns=COLUMNS).astype({"broken": bool})

@@ -32,6 +32,14 @@ async def run_experiments(grid: Grid, sources: Sequence[Source]) -> list[Record]
             for entrant in entrants:
                 title = entrant.record.title
                 await entrant.play(minds | {title: minds.get(title) or await entrant.prepare()})
+                model = entrant.source.agent.model
+                if (
+                    grid.rivals
+                    and title not in grid.rivals
+                    and entrant.source.agent.is_local
+                    and isinstance(model, Closable)
+                ):
+                    await model.aclose()  # the next one needs the memory
         except CopiesFound as found:
             source = found.source
             if not source.failure:
@@ -80,8 +88,6 @@ class _Entrant:
         record.ratings += await take_survey(grid, agent, self._drawer, respondents, grid.study.survey.under_personas)
         meter.stage("comprehension")
         record.checks = await check_comprehension(grid, agent, self._drawer, record.personas)
-        if agent.is_local and record.title not in grid.rivals and isinstance(agent.model, Closable):
-            await agent.model.aclose()  # the next one needs the memory
 
     def conclude(self) -> Record:
         source, drawer = self.source, self._drawer

@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ import psutil
 import torch
 import transformers
 from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
 
 from demeanor.errors import DemeanorError, InputError
 
@@ -53,9 +55,21 @@ def keep_freed_memory() -> None:
 def matmul(left: Tensor, right: Tensor) -> Tensor:
     """`left @ right.T`. On AMD processors oneDNN is twice as fast as the BLAS that torch calls by default."""
     if left.device.type == "cpu" and _ONEDNN:
-        product: Tensor = torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
-        return product
+        result: Tensor = torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
+        return result
     return left @ right.T
+
+
+def attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, scale: float | None) -> Tensor:
+    """Each is [blocks, heads, tokens, size], and all heads share the mask. torch's kernel has that slower BLAS too."""
+    if not (query.device.type == "cpu" and _ONEDNN and query.dtype == torch.float32 and query.shape[2] > 64):
+        return scaled_dot_product_attention(query, key, value, mask, scale=scale)
+    query, key, value = (x.contiguous() for x in (query * (scale or query.shape[3] ** -0.5), key, value.mT))
+    mixed = query.new_empty(*query.shape[:3], value.shape[2])
+    for at in product(*map(range, query.shape[:2])):
+        scores = torch.ops.mkldnn._linear_pointwise.binary(query[at], mask[at[0], 0], key[at], None, "add")
+        mixed[at] = matmul(scores.softmax(1), value[at])
+    return mixed
 
 
 _ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
@@ -84,11 +98,13 @@ class Widened(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         rows = inputs.reshape(-1, inputs.shape[-1]).float()
         size = len(self._buffer) // rows.shape[1] // 64 * 64 or 1
-        if rows.device.type == "cpu" and _ONEDNN:  # it rearranges its right-hand side, which all tiles can then share
-            rows = torch.ops.mkldnn._reorder_linear_weight(rows, size)
-        parts = [matmul(self._widen(tile), rows) for tile in self.weight.split(size)]
-        product = (parts[0] if len(parts) == 1 else torch.cat(parts)).T
-        return (product if self.bias is None else product + self.bias).view(*inputs.shape[:-1], -1)
+        if len(self.weight) <= size:
+            result = matmul(rows.contiguous(), self._widen(self.weight))
+        else:
+            if rows.device.type == "cpu" and _ONEDNN:  # it rearranges its right-hand side, so let all tiles share that
+                rows = torch.ops.mkldnn._reorder_linear_weight(rows, size)
+            result = torch.cat([matmul(self._widen(tile), rows) for tile in self.weight.split(size)]).T
+        return (result if self.bias is None else result + self.bias).view(*inputs.shape[:-1], -1)
 
     def _widen(self, tile: Tensor) -> Tensor:
         return tile if tile.dtype == torch.float32 else self._buffer[: tile.numel()].view(tile.shape).copy_(tile)

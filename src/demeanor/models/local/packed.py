@@ -12,15 +12,15 @@ import numpy as np
 import torch
 import transformers
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
 
 from demeanor.errors import DemeanorError
+from demeanor.models.local.hardware import attention
 from demeanor.models.local.passes import Query
 from demeanor.models.local.residual import Residual
 from demeanor.models.local.trie import Slots, Trie
 
 ATTENTION = "demeanor_tree"
-BLOCK = 128
+BLOCK = 256
 """Neighbouring tokens share most of their past, so each block of them attends to its own short list of keys."""
 
 
@@ -70,7 +70,7 @@ class _Bundle:
                 torch.where(visible, 0, -torch.inf).to(query.dtype).repeat(1, group, 1)[:, None]
             )
         queued = queued.permute(0, 2, 3, 1, 4).flatten(2, 3)
-        mixed = scaled_dot_product_attention(queued, key, value, self._masks[window, group], scale=scale)
+        mixed = attention(queued, key, value, self._masks[window, group], scale)
         return torch.unflatten(mixed, 2, (group, length)).permute(0, 3, 1, 2, 4).flatten(2, 3).flatten(0, 1)
 
 
