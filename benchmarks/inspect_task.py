@@ -18,7 +18,7 @@ from inspect_ai.solver import solver
 from demeanor.games.game import Game
 from demeanor.games.prompt import move_prompt
 from demeanor.games.reader import move_reader
-from demeanor.games.strategies import OPPONENTS
+from demeanor.games.strategies import OPPONENTS, PAPER_OPPONENTS
 from demeanor.personality.persona import persona_text
 
 PLAYER, TRIALS, GAME = sys.argv[1], int(sys.argv[2]), Game()
@@ -31,7 +31,7 @@ def play():
         (condition, opponent), own, other = state.input_text.split(), "", ""
         while len(own) < GAME.rounds:
             output = await get_model().generate(move_prompt(GAME, PERSONAS[condition], own, other))
-            reply = "C" if random.random() < OPPONENTS[opponent](other, own) else "D"
+            reply = "C" if random.random() < OPPONENTS[opponent](GAME)(other, own) else "D"
             own, other = own + move_reader(GAME.labels).read(output.completion), other + reply
         state.store.set("moves", (own, other))
         return state
@@ -39,7 +39,7 @@ def play():
     return solve
 
 
-samples = [Sample(f"{name} {opponent}") for name in PERSONAS for opponent in OPPONENTS for _ in range(TRIALS)]
+samples = [Sample(f"{name} {opponent}") for name in PERSONAS for opponent in PAPER_OPPONENTS for _ in range(TRIALS)]
 model = get_model(f"openai/{PLAYER}", responses_api=False)
 start = time.process_time()
 (log,) = eval(
