@@ -61,7 +61,7 @@ def against_others():
 
 def share_of_matmul_rate():
     before = matmul_rate(torch.device("cpu"))
-    seconds, _, model, passes = play({"name": f"hf/{LARGE}", "device": "cpu"}, game={"rounds": 5})
+    seconds, _, model, passes = play({"name": f"hf/{LARGE}", "device": "cpu"}, game={"rounds": 4})
     peak, config = max(before, matmul_rate(model.device)), model.checkpoint.config
     rate = 2 * (model.size.parameters - config.vocab_size * config.hidden_size) * passes.computed / seconds
     print(
