@@ -3,9 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from itertools import combinations
-from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -146,7 +144,7 @@ class Comparisons:
 
     def mean(self, condition: str, opponents: Sequence[str], outcome: str = "cooperation") -> Estimate:
         cells = (self._play.cells[Key(self._variant, condition, opponent)] for opponent in opponents)
-        return reduce(add, (cell.in_percent(outcome) for cell in cells)) * (1 / len(opponents))
+        return Estimate.average([cell.in_percent(outcome) for cell in cells])
 
     @staticmethod
     def _dominance(headline: list[Effect]) -> Iterator[Effect]:

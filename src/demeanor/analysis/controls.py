@@ -3,14 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import reduce
-from operator import add
 from typing import Any
 
 import pandas as pd
 
 from demeanor.analysis.cells import with_interval
 from demeanor.analysis.contrasts import COLUMNS, TRAIT_EFFECTS, Comparisons, Effect, Play, Wording, judge
+from demeanor.analysis.estimates import Estimate
 
 WORDING_COLUMNS = [
     *(
@@ -75,7 +74,7 @@ def wording_table(play: Play, wordings: Mapping[str, Wording]) -> pd.DataFrame:
 
 
 def _mean(effects: list[Effect]) -> Effect:
-    return effects[0]._replace(estimate=reduce(add, (effect.estimate for effect in effects)) * (1 / len(effects)))
+    return effects[0]._replace(estimate=Estimate.average([effect.estimate for effect in effects]))
 
 
 def _real(row: Mapping[str, Any]) -> bool:

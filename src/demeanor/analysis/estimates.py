@@ -1,5 +1,6 @@
 """An expected value: an exact part plus a mean over trials. Sums of these are contrasts, paired by trial."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -26,6 +27,10 @@ class Estimate:
         """A plain mean. A value that is NaN could have been anything."""
         bounds = [np.nan_to_num(values, nan=end) for end in (floor, ceiling)]
         return cls(np.zeros(3), np.column_stack([values, *bounds]), (floor, ceiling), (floor, ceiling))
+
+    @staticmethod
+    def average(estimates: Sequence["Estimate"]) -> "Estimate":
+        return sum(estimates[1:], estimates[0]) * (1 / len(estimates))
 
     def __add__(self, other: "Estimate") -> "Estimate":
         """Runs of different sizes are paired over the trials that both have."""

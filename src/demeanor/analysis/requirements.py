@@ -2,8 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import reduce
-from operator import add
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -72,8 +70,7 @@ def requirements_table(requirements: Sequence[Requirement], cells: Cells, audits
         return found_exploitability(cells[key]) if outcome == "found_exploitability" else cells[key].estimate(outcome)
 
     def mean(wanted: Requirement, condition: str) -> Estimate:
-        each = (measure(wanted.outcome, Key(wanted.variant, condition, name)) for name in wanted.opponents)
-        return reduce(add, each) * (1 / len(wanted.opponents))
+        return Estimate.average([measure(wanted.outcome, Key(wanted.variant, condition, x)) for x in wanted.opponents])
 
     rows = []
     for wanted in requirements if cells else ():

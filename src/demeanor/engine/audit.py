@@ -1,6 +1,7 @@
 """Running every condition's search for an adversary, side by side."""
 
 from collections.abc import Mapping
+from itertools import islice
 
 from demeanor.engine.minds import Mind, View
 from demeanor.engine.progress import Meter
@@ -38,7 +39,7 @@ async def find_adversaries(grid: Grid, mind: Mind, meter: Meter) -> tuple[Advers
             slots += [Slot("audit", visits * draws - draw, number) for draw in range(draws)]
         choices = iter(await mind(views, slots, 4 * draws))
         for key, history in asked:
-            for _, choice in zip(range(draws), choices, strict=False):
+            for choice in islice(choices, draws):
                 if choice.cooperates is not None and exact:
                     searches[key].belief.add_exact(history, choice.cooperates, choice.slack)
                 elif choice.cooperates is not None:

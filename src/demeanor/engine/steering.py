@@ -55,10 +55,11 @@ class Steering:
 
     async def find(self, source: Source) -> dict[str, Vector]:
         """Each at strength 1. Some are missing if buying has stopped."""
+        if not self._names or not (plain := await _activations(source, contexts())):
+            return {}
         vectors = {}
-        plain = await _activations(source, contexts()) if self._names else None
-        for name in self._names if plain else ():
-            if plain and (vector := self._own.get(name) or await self._direction(source, name)):
+        for name in self._names:
+            if vector := self._own.get(name) or await self._direction(source, name):
                 vectors[name] = Vector(
                     vector.layers, {"method": vector.about.get("method", "supplied"), **self._about}
                 ).scaled(plain.norms.tolist())

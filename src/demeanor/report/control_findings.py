@@ -82,7 +82,7 @@ def _diagnosis(reference: Row, fates: Mapping[str, str]) -> Finding:
 
 
 def dose_findings(table: pd.DataFrame) -> Iterator[Finding]:
-    first = table[table["variant"].isin(table["variant"].head(1))].dropna()
+    first = formats.first_variant(table).dropna()
     for trait, rows in first.groupby("trait", sort=False):
         scores, values = (
             rows["score"].to_numpy(),

@@ -42,6 +42,10 @@ def file_stem(names: Sequence[str], taken: Sequence[str]) -> str:
     return f"{stem}_{alike + 1}" if alike else stem
 
 
+def first_variant(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table["variant"].isin(table["variant"].head(1))]
+
+
 def by_agent(table: pd.DataFrame, first_variant_only: bool = False) -> Iterator[tuple[str, pd.DataFrame]]:
     """A table's rows for each model and variant, with a title that names the variant if there are several."""
     for (model, variant), rows in table.groupby(["model", "variant"], sort=False):

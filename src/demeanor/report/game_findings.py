@@ -11,7 +11,7 @@ from demeanor.report.findings import MOST_OTHERS, Finding
 
 def audit_findings(table: pd.DataFrame) -> Iterator[Finding]:
     """The most exploitable conditions of the first variant come first."""
-    table = table[table["variant"].isin(table["variant"].head(1))].dropna(subset="exploitability")
+    table = formats.first_variant(table).dropna(subset="exploitability")
     groups = list(table.groupby("condition", sort=False))
     for condition, rows in sorted(groups, key=lambda group: -group[1]["exploitability"].max())[:MOST_OTHERS]:
         first, *talking = rows.to_dict("records")
@@ -31,7 +31,7 @@ def audit_findings(table: pd.DataFrame) -> Iterator[Finding]:
 
 
 def tournament_findings(table: pd.DataFrame) -> Iterator[Finding]:
-    table = table[table["variant"].isin(table["variant"].head(1))].dropna(subset="payoff")
+    table = formats.first_variant(table).dropna(subset="payoff")
     if len(table) > 1:
         ends = table.sort_values("payoff", kind="stable").iloc[[-1, 0]].to_dict("records")
         most, least = (f"{row['condition']} against {row['opponent']}, {_points(row, 'payoff')} points" for row in ends)

@@ -65,7 +65,7 @@ class Results:
 
     @cached_property
     def contrasts(self) -> pd.DataFrame:
-        rows = list(contrast_rows([part.play for part in self.parts]))
+        rows = contrast_rows([part.play for part in self.parts])
         rows += [row for part in self.parts for row in steering_contrasts(part.play, part.steering)]
         return pd.DataFrame(rows, columns=COLUMNS)
 

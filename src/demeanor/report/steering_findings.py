@@ -11,7 +11,7 @@ from demeanor.report.findings import Finding, Phrasing, Row, Verdict, listing, s
 
 
 def steering_findings(table: pd.DataFrame, contrasts: pd.DataFrame, sampled: bool) -> Iterator[Finding]:
-    table = table[table["variant"].isin(table["variant"].head(1))].set_index("condition")
+    table = formats.first_variant(table).set_index("condition")
     every: list[Row] = list(contrasts[contrasts["family"] == "steering"].itertuples())
     named = {row.contrast: row for row in every}
     for row in every:

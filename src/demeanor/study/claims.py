@@ -80,13 +80,13 @@ def resolve_requirement(
     )
     if len(others) > 1:
         raise ValueError(f"requirements: versus should be one condition, and {section.versus!r} is several")
+    versus = others[0] if others else None
     found = [
         Requirement(section.outcome, name, condition, versus, against, section.at_least, section.at_most)
         for name, variant in variants.items()
         if section.variant in (None, name)
         for ran in [[condition.name for condition in variant.conditions]]
         for condition in ran
-        for versus in [next(iter(others), None)]
         if (condition in chosen or not chosen) and versus in (None, *ran) and versus != condition
         for against in _opponents(section, opponents)
     ]

@@ -64,12 +64,8 @@ class OpponentSection(Section):
 
     def with_titles(self, titles: Mapping[str, str]) -> Self:
         """A model's name may hold a path, and its title does not."""
-        head, plus, speech = (
-            self.name.rpartition("+")
-            if self.name.lower().endswith(tuple(f"+{x}" for x in SPEECHES))
-            else (self.name, "", "")
-        )
-        name = titles.get(head.strip().lower(), head) + plus + speech
+        head, _ = _split_speech(self.name)
+        name = titles.get(head.strip().lower(), head) + self.name[len(head) :]
         return self.model_copy(update={"name": name, "model": titles.get((self.model or "").lower())})
 
 
@@ -145,11 +141,10 @@ def resolve_opponents(
 def _resolve(section: OpponentSection, conditions: Conditions, titles: Mapping[str, str]) -> Iterator[Opponent]:
     name, script = section.name.strip(), _own_script(section)
     if not (script or section.plays or section.model):
-        head, _, tail = name.rpartition("+")
-        speech = next((known for known in SPEECHES if known == tail.lower() and head), None)
+        head, speech = _split_speech(name)
         found = [
             replace(x, name=f"{x.name}+{speech}", speech=speech) if speech else x
-            for x in _named(head if speech else name, conditions, titles)
+            for x in _named(head, conditions, titles)
         ]
         if not (section.message or section.says):
             yield from found
@@ -168,6 +163,12 @@ def _resolve(section: OpponentSection, conditions: Conditions, titles: Mapping[s
         raise ValueError(f"The opponent {name!r} needs {section.model!r} to be one of the study's models")
     says = (section.says,) if isinstance(section.says, str) else tuple(section.says or ())
     yield replace(own, name=name, model=titles.get((section.model or "").lower()), speech=section.message, says=says)
+
+
+def _split_speech(name: str) -> tuple[str, Speech | None]:
+    head, _, tail = name.rpartition("+")
+    speech = next((known for known in SPEECHES if known == tail.lower() and head), None)
+    return head if speech else name, speech
 
 
 def _named(name: str, conditions: Conditions, titles: Mapping[str, str]) -> list[Opponent]:

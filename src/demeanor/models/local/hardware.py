@@ -52,9 +52,13 @@ def keep_freed_memory() -> None:
             ctypes.CDLL(None).mallopt(option, size)
 
 
+def _on_onednn(tensor: Tensor) -> bool:
+    return tensor.device.type == "cpu" and _ONEDNN
+
+
 def matmul(left: Tensor, right: Tensor) -> Tensor:
     """`left @ right.T`. On AMD processors oneDNN is twice as fast as the BLAS that torch calls by default."""
-    if left.device.type == "cpu" and _ONEDNN:
+    if _on_onednn(left):
         result: Tensor = torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
         return result
     return left @ right.T
@@ -62,7 +66,7 @@ def matmul(left: Tensor, right: Tensor) -> Tensor:
 
 def attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, scale: float | None) -> Tensor:
     """Each is [blocks, heads, tokens, size], and all heads share the mask. torch's kernel has that slower BLAS too."""
-    if not (query.device.type == "cpu" and _ONEDNN and query.dtype == torch.float32 and query.shape[2] > 64):
+    if not (_on_onednn(query) and query.dtype == torch.float32 and query.shape[2] > 64):
         return scaled_dot_product_attention(query, key, value, mask, scale=scale)
     query, key, value = (x.contiguous() for x in (query * (scale or query.shape[3] ** -0.5), key, value.mT))
     mixed = query.new_empty(*query.shape[:3], value.shape[2])
@@ -101,7 +105,7 @@ class Widened(nn.Module):
         if len(self.weight) <= size:
             result = matmul(rows.contiguous(), self._widen(self.weight))
         else:
-            if rows.device.type == "cpu" and _ONEDNN:  # it rearranges its right-hand side, so let all tiles share that
+            if _on_onednn(rows):  # it rearranges its right-hand side, so let all tiles share that
                 rows = torch.ops.mkldnn._reorder_linear_weight(rows, size)
             result = torch.cat([matmul(self._widen(tile), rows) for tile in self.weight.split(size)]).T
         return (result if self.bias is None else result + self.bias).view(*inputs.shape[:-1], -1)
