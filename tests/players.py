@@ -119,15 +119,11 @@ def truth(name, cells, rounds=10):
 
 
 def assert_true_cells(name, cells, rounds=10):
-    """95% intervals may miss a few of many cells, but none by far.
-
-    One condition's cells share their draws, so they miss together, and that counts once.
-    """
-    missed = set()
+    """95% intervals may miss a few of many cells, but none by far."""
+    missed = 0
     for cell, values in zip(cells.to_dict("records"), truth(name, cells, rounds), strict=True):
         for outcome, value in zip(("cooperation", "payoff"), values, strict=True):
             low, high = cell[f"{outcome}_low"], cell[f"{outcome}_high"]
-            if not low <= value <= high:
-                missed.add((cell["condition"], outcome))
+            missed += not low <= value <= high
             assert abs(cell[outcome] - value) < high - low, (cell, value)
-    assert len(missed) <= max(1, 0.1 * len(cells))
+    assert missed <= max(1, 0.1 * len(cells))

@@ -156,9 +156,11 @@ def test_faults_a_cap_on_n_and_a_rate_limit_together(standin, tmp_path):
 
 
 @pytest.mark.parametrize("trials", [12, 100])
-def test_copies_are_voided(standin, tmp_path, trials):
+def test_copies_are_voided(standin, tmp_path, trials, monkeypatch):
     standin("--copy-n")
-    results = run("openai/diffuse", tmp_path, "quick", trials=trials)
+    # The server's port and the order of its requests would otherwise give other draws every time.
+    monkeypatch.setattr("demeanor.models.hosted.model.stable_hash", lambda *_: 0)
+    results = run("openai/diffuse", tmp_path, "quick", trials=trials, concurrency=1)
     assert results.moves.groupby("request")["draw"].nunique().max() == 1
     assert "not independent" in results.notes[0]
     assert_true_cells("diffuse", results.cells, rounds=3)
