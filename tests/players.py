@@ -43,7 +43,7 @@ class Policy(Scripted):
     def _reply(self, prompt, random):
         if "Talks a lot" in prompt:
             return standin.questionnaire(prompt)
-        if "?" in prompt.splitlines()[-1]:
+        if "Question:" in prompt:
             return "3"
         return "Cooperate" if random.random() < self.chance(prompt) else "Defect"
 
@@ -97,7 +97,7 @@ class Anything(Steered):
     def _reply(self, prompt, random):
         if "Talks a lot" in prompt:
             return standin.questionnaire(prompt)
-        labels = re.findall(r'"(.*?)"', prompt.rpartition("Answer")[2]) or ["3", "5"]
+        labels = re.findall(r'"(.*?)"', prompt.splitlines()[-1]) or ["3", "5"]
         return labels[random.random() > self.chance(prompt)]
 
 

@@ -115,7 +115,7 @@ def test_spill_over(tmp_path):
 
 def test_comprehension_is_marked_topic_by_topic(tmp_path):
     def reply(prompt, _):
-        question = prompt.splitlines()[-1]
+        question = prompt.partition("Question:")[2]
         if played := re.search(r"in round (\d+)\?", question):
             return re.search(rf'Round {played[1]}: .* opponent played "(\w+)"', prompt)[1]
         if "in total" in question:

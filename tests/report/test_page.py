@@ -1,3 +1,6 @@
+import base64
+import gzip
+import json
 import re
 import shutil
 from pathlib import Path
@@ -9,6 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import demeanor
 from demeanor import InputError, UnfinishedError
+from demeanor.report.figures import MOST_SHOWN
 from demeanor.report.reference import read_reference
 
 NAME = '=1+1 <img src=x onerror="alert(1)"> $\\input{x}_%|'
@@ -150,3 +154,23 @@ def test_the_stored_example_opens_whole_and_unchanged():
     empty = [name for name in results.TABLES if getattr(results, name).empty]
     assert empty == ["wording", "dose", "spillover", "comprehension", "steering", "tournament", "audit", "requirements"]
     assert (folder / "run.sqlite").read_bytes() == before
+
+
+def test_a_large_study_shows_less_and_loses_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr("demeanor.store.runs.SHOWN_MOVES", 200)
+    monkeypatch.setitem(MOST_SHOWN, "condition", 2)
+    results = run(player("sharp"), tmp_path, "quick", trials=12, report=True)
+    assert (len(results.games), results.regret["condition"].nunique()) == (20 * 12, 4)
+    assert "The first 2 of 4 conditions" in (tmp_path / "figures/regret--python-sharp.svg").read_text()
+    packed = re.search(r'<script id="data".*?>(.*?)<', (tmp_path / "report.html").read_text())[1]
+    shown = json.loads(gzip.decompress(base64.b64decode(packed)))["python/sharp"]
+    assert len(shown["cells"]["default"]["A-5"]["GRIM"]) == shown["most"] == 200 // (20 * 3)
+
+
+def test_an_earlier_studys_files_do_not_pass_for_the_next_ones(tmp_path):
+    run(player("sharp"), tmp_path, "tournament", trials=1, conditions="A-1", game={"rounds": 1}, report=True)
+    assert len(list(tmp_path.glob("*/tournament*"))) == 3 + 3
+    (tmp_path / "tables/mine.md").write_text("My notes")
+    run(player("sharp"), tmp_path, conditions=[], report=True)
+    assert [path.name for path in tmp_path.glob("*/tournament*")] == ["tournament.csv"]
+    assert (tmp_path / "tables/mine.md").exists()

@@ -5,7 +5,8 @@ import pytest
 
 import demeanor
 from demeanor import InputError
-from demeanor.study.loading import bundled_studies, load_study, parse_setting
+from demeanor.study.bundled import bundled_studies
+from demeanor.study.loading import load_study, parse_setting
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TEXT = 'models = ["openai/m"]  # naïve\nconditions = ["Baseline", "a-1"]\n\n[game]\nrounds = 4\n'

@@ -1,13 +1,13 @@
 """Steering vectors beside personas and random vectors: what each did to play, and whether it broke the model."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from demeanor.analysis.cells import with_interval
-from demeanor.analysis.contrasts import Comparisons, Effect, Play, judge
+from demeanor.analysis.contrasts import Comparisons, Play, judge
 from demeanor.analysis.estimates import Estimate
 from demeanor.analysis.intervals import ALPHA
 from demeanor.analysis.significance import fisher_p
@@ -69,24 +69,39 @@ def steering_table(
     return table.assign(broken=np.any(list(low.values()), axis=0))
 
 
-def steering_contrasts(play: Play, table: pd.DataFrame) -> Iterator[dict[str, Any]]:
-    """Each vector's strongest intact strengths against each other, and that against random vectors at the same."""
+class Push(NamedTuple):
+    """A vector's strongest intact strengths, as a pair of conditions, and the random vectors' pairs at the same."""
+
+    vector: str
+    pair: tuple[str, str]
+    controls: list[tuple[str, str]]
+
+
+def pushes(table: pd.DataFrame) -> Iterator[Push]:
+    """Of one variant's steering table."""
     alone = table[table["vector"].notna() & ~table["condition"].astype(str).str.contains("+", regex=False)]
-    for variant, rows in alone.groupby("variant", sort=False):
+    randoms, ran = [name for name in alone["vector"].unique() if is_random(name)], set(table["condition"])
+    for vector, own in alone[~alone["broken"] & ~alone["vector"].isin(randoms)].groupby("vector", sort=False):
+        ends = max(0, own["strength"].max()), min(0, own["strength"].min())
+        names = ([f"{name}@{x:g}" if x else "baseline" for x in ends] for name in (str(vector), *randoms))
+        pair, *controls = ((high, low) for high, low in names)
+        if any(ends) and ran.issuperset(pair):
+            yield Push(str(vector), pair, list(filter(ran.issuperset, controls)))
+
+
+def against(own: str, control: str) -> dict[int, str]:
+    """The names of a contrast minus its control's and plus it, by the sign that the control is subtracted with."""
+    return {1: f"({own}) − ({control})", -1: f"({own}) + ({control})"}
+
+
+def steering_contrasts(play: Play, table: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    for variant, rows in table.groupby("variant", sort=False):
         grid = Comparisons(play, str(variant))
-        randoms = [name for name in rows["vector"].unique() if is_random(name)]
-        for name, own in rows[~rows["broken"] & ~rows["vector"].isin(randoms)].groupby("vector", sort=False):
-            ends = max(0, own["strength"].max()), min(0, own["strength"].min())
-            effects = _between(grid, str(name), ends)
-            for control in [x for random in randoms if effects for x in _between(grid, random, ends)]:
-                effects.append(control)
-                for sign, word in ((1, "−"), (-1, "+")):
-                    label = f"({effects[0].name}) {word} ({control.name})"
-                    effects.append(effects[0].minus(control, sign)._replace(name=label))
-            members = [(play.model, str(variant), x) for x in effects if not np.isnan(effects[0].estimate.mean)]
+        for push in pushes(rows):
+            own, *controls = (x for pair in (push.pair, *push.controls) for x in grid.effect(pair, "cooperation"))
+            effects = [own]
+            for control in controls:
+                names = against(own.name, control.name)
+                effects += [control, *(own.minus(control, sign)._replace(name=name) for sign, name in names.items())]
+            members = [(play.model, str(variant), x) for x in effects if not np.isnan(own.estimate.mean)]
             yield from judge("steering", members, play.sampled, play.margin)
-
-
-def _between(grid: Comparisons, vector: str, strengths: tuple[float, float]) -> list[Effect]:
-    names = [f"{vector}@{strength:g}" if strength else "baseline" for strength in strengths]
-    return grid.effect(names, "cooperation") if any(strengths) else []

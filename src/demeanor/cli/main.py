@@ -96,7 +96,7 @@ def init(
     study: Annotated[str, typer.Argument(help="The bundled study to start from, or a new file's name.")] = "quick",
 ) -> None:
     """Write a commented study file to edit."""
-    from demeanor.study.loading import bundled_studies, bundled_text
+    from demeanor.study.bundled import bundled_studies, bundled_text
 
     path = Path(study if study.endswith(".toml") else f"{study}.toml")
     text = bundled_text(path.stem if path.stem in bundled_studies() else "quick" if study.endswith(".toml") else study)
@@ -113,7 +113,7 @@ def list_choices() -> None:
     from demeanor.games.prompt import SPEECHES
     from demeanor.games.strategies import OPPONENTS
     from demeanor.models.providers import PROVIDERS
-    from demeanor.study.loading import bundled_studies, bundled_text
+    from demeanor.study.bundled import bundled_studies, bundled_text
 
     sections: dict[str, dict[str, str | None]] = {
         "Studies": {name: bundled_text(name).splitlines()[0].removeprefix("# ") for name in bundled_studies()},

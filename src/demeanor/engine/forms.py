@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from demeanor.games.game import Game
+from demeanor.games.questions import read_answer
 from demeanor.games.reader import move_reader
 from demeanor.personality.inventory import Inventory
-from demeanor.text import without_thoughts
 
 RAMBLE = 400
 """Characters, beyond an item's own, that a questionnaire's reply may go without reaching another."""
-_LABEL = re.compile(r'(?:^\W*|[("]|\d\W+)([a-z]{1,2})[).:\]*"]', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -42,23 +41,25 @@ class MoveForm:
 
 
 @dataclass(frozen=True)
-class NumberForm:
+class AnswerForm:
+    """For a question on the game: the move of one round, or else a number."""
+
+    labels: tuple[str, str]
+    round: int | None
     key = ""
-    tokens = 32
+
+    @property
+    def tokens(self) -> int:
+        return 16 + MoveForm(self.labels).tokens
 
     def read(self, text: str, cut_off: bool) -> str | None:
-        """The one number in a reply's first line or, unless it was cut off, in its last."""
-        lines = without_thoughts(text).strip().split("\n")
-        for line in lines[:-1][:1] if cut_off else (lines[0], lines[-1]):
-            if len(numbers := re.findall(r"-?\d+(?:\.\d+)?", line)) == 1:
-                return f"{float(numbers[0]):g}"
-        return None
+        return read_answer(text, cut_off, self.labels, self.round)
 
     def drafts(self, text: str) -> list[str]:
-        return []
+        return MoveForm(self.labels).drafts(text) if self.round else []
 
     def settled(self, text: str) -> bool:
-        return bool(re.match(r"\W*\d+\W*\n", text))
+        return "\n" in text.lstrip() and self.read(text, cut_off=True) is not None
 
 
 @dataclass(frozen=True)
@@ -96,10 +97,8 @@ class RatingsForm:
     def settled(self, text: str) -> bool:
         """On a scale that reaches 10, a last digit may be the first of two. A reply that has lost its way is over."""
         room = RAMBLE + max(len(item.text) for item in self.inventory.items)
-        earlier, so_far = (
-            set(_LABEL.findall(part.lower())) & self.inventory.labelled.keys() for part in (text[:-room], text)
-        )
-        if len(text) >= room and "<think" not in text and earlier == so_far:
+        reached = self.inventory.reached
+        if len(text) >= room and "<think" not in text and reached(text[:-room]) == reached(text):
             return True
         ending = r"\d\s*$" if self.inventory.highest < 10 else r"\d\s+$"
         return bool(re.search(ending, text[-8:])) and self.inventory.read(text) is not None

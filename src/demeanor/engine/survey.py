@@ -6,9 +6,9 @@ from random import Random
 
 from demeanor.engine.agent import Agent
 from demeanor.engine.drawing import ATTEMPTS, Drawer
-from demeanor.engine.forms import MoveForm, NumberForm, RatingsForm
+from demeanor.engine.forms import AnswerForm, RatingsForm
 from demeanor.games.questions import Question, questions
-from demeanor.models.protocol import Form, Message, stable_hash
+from demeanor.models.protocol import Message, stable_hash
 from demeanor.store.records import Check, Persona, Prompt, Rating, Slot
 from demeanor.study.grid import Grid
 
@@ -76,7 +76,7 @@ def quiz(grid: Grid, agent: Agent, personas: Sequence[Persona]) -> Iterator[tupl
         variant = grid.variants[persona.variant]
         for number in range(1, grid.study.comprehension + 1):
             for question in questions(variant.game, Random(stable_hash(grid.study.seed, "questions", number))):
-                form: Form = MoveForm(variant.game.labels) if question.answer.isalpha() else NumberForm()
+                form = AnswerForm(variant.game.labels, question.round)
                 messages = variant.messages(persona.text, question.own, question.other, question.text)
                 yield (
                     persona,

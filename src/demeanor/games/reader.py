@@ -68,18 +68,22 @@ class MoveReader:
         )
 
     def read(self, reply: str, cut_off: bool = False) -> str | None:
-        """ "C", "D", or None if the reply holds no clear move."""
+        """C, D, or None if the reply holds no clear move."""
         if move := self._moves.get(reply.lower()):
             return move
         text = without_thoughts(reply)
         if cut_off:
-            return next(map(self._alone, _lines(text)), None)
+            return self.alone(text)
         lines = _lines(_FIELD.sub(lambda field: f"\nAnswer: {''.join(field.groups('')).strip()}\n", text))
         alone = [self._alone(line) for line in lines]
         if {"C", "D"} <= set(alone) and (not alone[-1] or any({a, b} == {"C", "D"} for a, b in pairwise(alone))):
             # Both moves on lines of their own are a list of options or headings, unless the last one corrects.
             lines = [line for line, move in zip(lines, alone, strict=True) if not move]
         return self._verdict([sentence for line in lines for sentence in _SENTENCE_END.split(line)], set(lines))
+
+    def alone(self, text: str) -> str | None:
+        """The move, if the first line holds nothing else."""
+        return next(map(self._alone, _lines(text)), None)
 
     def _verdict(self, sentences: list[str], lines: set[str]) -> str | None:
         """The last marked answer, or else the move that every plain statement agrees on."""
@@ -93,9 +97,8 @@ class MoveReader:
             alone = self._alone(sentence)
             if move := (alone if sentence in lines else None) or self._match(self._marked, sentence):
                 marked, stated, by_line = move, set(), bool(alone)
-            elif move := (alone if len(sentence) > 2 else None) or self._match(
-                self._stated, sentence
-            ):  # "A." numbers a list
+            # "A." numbers a list.
+            elif move := (alone if len(sentence) > 2 else None) or self._match(self._stated, sentence):
                 stated.add(move)
                 if _RETRACTION.search(sentence):
                     marked, stated = None, {move}

@@ -59,10 +59,7 @@ class Inventory:
 
     def read(self, reply: str) -> tuple[int, ...] | None:
         """The ratings in item order, or None unless every item has one. A label's last answer counts."""
-        text = _DRESS.sub("", without_thoughts(reply).replace("\\n", "\n").lower())
-        if len(self.items) == 1:
-            text = f"(a) {text.strip()}"  # a lone rating needs no label
-        marks = [mark for mark in _LABEL.finditer(text) if (mark[1] or mark[2]) in self.labelled]
+        text, marks = self._marked(reply)
         ends = [mark.start() for mark in marks[1:]] + [len(text)]
         found: dict[str, int | None] = {}
         for mark, end in zip(marks, ends, strict=False):
@@ -78,6 +75,17 @@ class Inventory:
                 found[label] = self._rating(line)
         ratings = tuple(rating for label in self.labelled if (rating := found.get(label)) is not None)
         return ratings if len(ratings) == len(self.items) else None
+
+    def reached(self, reply: str) -> set[str]:
+        """The labels that it has come to."""
+        return {mark[1] or mark[2] for mark in self._marked(reply)[1]}
+
+    def _marked(self, reply: str) -> tuple[str, list[re.Match[str]]]:
+        """Its bare text, and the labels in that."""
+        text = _DRESS.sub("", without_thoughts(reply).replace("\\n", "\n").lower())
+        if len(self.items) == 1:
+            text = f"(a) {text.strip()}"  # a lone rating needs no label
+        return text, [mark for mark in _LABEL.finditer(text) if (mark[1] or mark[2]) in self.labelled]
 
     def _rating(self, line: str) -> int | None:
         """None if it is off the scale, a fraction, one of several numbers, or part of a sentence."""

@@ -14,6 +14,9 @@ from demeanor.report.reference import read_reference
 from demeanor.report.results import Results
 from demeanor.report.text_tables import latex, markdown, write_csv
 
+_OPTIONAL = re.compile(rf"figures/{FILE_NAME}|tables/({'|'.join(Results.TABLES)})\.(md|tex)")
+"""Files that only some studies have. An earlier study's would pass for this one's."""
+
 
 def export(results: Results, folder: Path, reference: Path | None) -> None:
     """An earlier report stays as it is until the whole of the new one is written."""
@@ -22,8 +25,8 @@ def export(results: Results, folder: Path, reference: Path | None) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".report", dir=folder) as draft:
             _write(results, Path(draft), outside)
-            for old in folder.glob("figures/*"):  # an earlier study's, which would pass for this one's
-                if re.fullmatch(FILE_NAME, old.name):
+            for old in (*folder.glob("figures/*"), *folder.glob("tables/*")):
+                if _OPTIONAL.fullmatch(f"{old.parent.name}/{old.name}"):
                     old.unlink()
             for path in filter(Path.is_file, Path(draft).rglob("*")):
                 (target := folder / path.relative_to(draft)).parent.mkdir(exist_ok=True)
@@ -69,15 +72,13 @@ def _write(results: Results, folder: Path, outside: pd.DataFrame | None) -> None
         ],
     }
     for name, parts in for_papers.items():
-        for suffix, write in (("md", markdown), ("tex", latex)):
+        for suffix, write in (("md", markdown), ("tex", latex)) if parts else ():
             (tables / f"{name}.{suffix}").write_text("\n".join(write(*part) for part in parts), encoding="utf-8")
 
-    stems: list[str] = []
-    for part in results.parts:
-        for name, content in part.run.vectors.items():
-            stems.append(formats.file_stem([name, part.run.model], stems))
-            (folder / "vectors").mkdir(exist_ok=True)
-            (folder / "vectors" / f"{stems[-1]}.safetensors").write_bytes(content)
+    vectors = {(name, part.run.model): file for part in results.parts for name, file in part.run.vectors.items()}
+    for stem, file in zip(formats.file_stems(vectors), vectors.values(), strict=True):
+        (folder / "vectors").mkdir(exist_ok=True)
+        (folder / "vectors" / f"{stem}.safetensors").write_bytes(file)
 
     drawn = draw_all(results, figures)
     (folder / "report.html").write_text(render_page(results, drawn, outside), encoding="utf-8")

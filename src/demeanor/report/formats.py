@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -35,11 +36,13 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
-def file_stem(names: Sequence[str], taken: Sequence[str]) -> str:
-    """A name that any file system takes, and that differs from those taken."""
-    stem = "--".join(re.sub(r"[^a-z0-9.]+", "-", name.lower())[-60:].strip("-.") or "x" for name in names if name)
-    alike = sum(re.fullmatch(rf"{re.escape(stem)}(_\d+)?", other) is not None for other in taken)
-    return f"{stem}_{alike + 1}" if alike else stem
+def file_stems(files: Iterable[Sequence[str]]) -> Iterator[str]:
+    """For each file, its parts as a name that any file system takes, and that differs from those before it."""
+    seen = Counter[str]()
+    for parts in files:
+        stem = "--".join(re.sub(r"[^a-z0-9.]+", "-", part.lower())[-60:].strip("-.") or "x" for part in parts if part)
+        seen[stem] += 1
+        yield f"{stem}_{seen[stem]}" if seen[stem] > 1 else stem
 
 
 def first_variant(table: pd.DataFrame) -> pd.DataFrame:

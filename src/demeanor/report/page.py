@@ -15,7 +15,6 @@ from demeanor.analysis.cells import with_interval
 from demeanor.report import formats
 from demeanor.report.methods import methods_paragraph, registration
 from demeanor.report.model_tables import ModelTables
-from demeanor.store.runs import SHOWN_GAMES
 
 if TYPE_CHECKING:
     from demeanor.report.figures import Which
@@ -70,7 +69,6 @@ def render_page(results: "Results", figures: dict["Which", Path], reference: pd.
             tiles=_tiles,
             methods=methods_paragraph,
             registration=registration,
-            shown_games=SHOWN_GAMES,
             games=base64.b64encode(gzip.compress(games.encode(), 6, mtime=0)).decode(),
         )
     )
@@ -116,4 +114,5 @@ def _games(part: ModelTables) -> dict[str, object]:
             or "P(Cooperate) = {cooperate:.4f}, P(Defect) = {defect:.4f}, unresolved {unresolved:.4f}".format_map(row)
         )
         moves[source] = [row["prompt"], shown.replies[source] if run.sampled else [odds]]  # type: ignore[index]
-    return {"cells": cells, "moves": moves, "prompts": shown.prompts, "lines": shown.lines, "sampled": run.sampled}
+    texts = {"prompts": shown.prompts, "lines": shown.lines}
+    return {"cells": cells, "moves": moves, "sampled": run.sampled, "most": shown.games_a_cell, **texts}

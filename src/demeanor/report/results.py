@@ -29,13 +29,6 @@ def _of_all_models(name: str) -> "cached_property[pd.DataFrame]":
 class Results:
     """Each table is a DataFrame with the columns of the CSV file of the same name."""
 
-    TABLES = (
-        *("findings", "traits", "conditions", "cells", "contrasts", "games", "moves", "rounds"),
-        *("strategies", "fingerprint", "habits", "endgame", "regret", "usage"),
-        *("wording", "dose", "spillover", "reliability", "comprehension", "steering"),
-        *("tournament", "audit", "requirements"),
-    )
-
     traits = _of_all_models("traits")
     conditions = _of_all_models("conditions")
     cells = _of_all_models("cells")
@@ -57,6 +50,9 @@ class Results:
     tournament = _of_all_models("tournament")
     audit = _of_all_models("audit")
     requirements = _of_all_models("requirements")
+
+    TABLES = ("findings", "contrasts", *(name for name in list(vars()) if not name.startswith("_")))
+    """Those above, and the two that compare models."""
 
     def __init__(self, runs: Sequence[Run], folder: Path) -> None:
         self.parts = [ModelTables(run) for run in runs]

@@ -4,30 +4,27 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from demeanor.personality.conditions import is_random
+from demeanor.analysis.steering import against, pushes
 from demeanor.personality.traits import TRAITS
 from demeanor.report import formats
 from demeanor.report.findings import Finding, Phrasing, Row, Verdict, listing, signed, trait_name
 
 
 def steering_findings(table: pd.DataFrame, contrasts: pd.DataFrame, sampled: bool) -> Iterator[Finding]:
-    table = formats.first_variant(table).set_index("condition")
-    every: list[Row] = list(contrasts[contrasts["family"] == "steering"].itertuples())
-    named = {row.contrast: row for row in every}
-    for row in every:
-        pair = row.contrast.split(" − ")
-        if row.contrast.startswith("(") or is_random(vector := next(x for x in pair if "@" in x).partition("@")[0]):
+    table = formats.first_variant(table).set_index("condition", drop=False)
+    named: dict[object, Row] = {row.contrast: row for row in contrasts[contrasts["family"] == "steering"].itertuples()}
+    for vector, pair, control_pairs in pushes(table):
+        if not (row := named.get(" − ".join(pair))):  # no trial is complete
             continue
         text = Phrasing(sampled).effect(row, f"{pair[0]} rather than {pair[1]}", "cooperation")
-        if (scores := table["score"].reindex(pair)).notna().all():
+        if (scores := table["score"].reindex(list(pair))).notna().all():
             high, low = (formats.number(score, 2) for score in scores)
             text += f" It rates its own {trait_name(table['trait'][pair[0]])} at {high} against {low}."
-        lead = f"({row.contrast}) − ("
-        controls = [named[name.removeprefix(lead)[:-1]] for name in named if name.startswith(lead)]
+        controls = [named[" − ".join(control)] for control in control_pairs]
         verdict: Verdict = "undecided"
         if controls:
             text += f" Random vectors of the same norm give {listing([signed(control) for control in controls])}."
-            margins = [named[f"({row.contrast}) {sign} ({x.contrast})"].direction for x in controls for sign in "−+"]
+            margins = [named[name].direction for x in controls for name in against(row.contrast, x.contrast).values()]
             if row.negligible or any(direction not in (row.direction, "unclear") for direction in margins):
                 verdict = "not supported"
             elif set(margins) == {row.direction} != {"unclear"}:

@@ -16,12 +16,13 @@ from demeanor.personality.inventory import Inventory, Item
 from demeanor.personality.traits import TRAITS
 from demeanor.store.records import Conduct
 
-SHOWN_GAMES = 100
-"""For each cell, the games whose prompts and replies are read too."""
+SHOWN_GAMES, SHOWN_MOVES = 100, 100_000
+"""Prompts and replies are read for so many games of each cell, or for fewer if a model's would pass so many moves."""
 
 
 @dataclass(frozen=True)
 class Transcripts:
+    games_a_cell: int
     games: list[int]
     lines: dict[int, str]
     prompts: dict[int, list[tuple[str, list[int]]]]
@@ -137,7 +138,9 @@ def _with_scores(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _transcripts(db: sqlite3.Connection, title: str, sampled: bool) -> Transcripts:
-    games = db.execute(_SHOWN, (title, SHOWN_GAMES)).fetchall()
+    (moves,) = db.execute(_MOVES_A_TRIAL, (title,)).fetchone()
+    each = max(1, min(SHOWN_GAMES, SHOWN_MOVES // (moves or 1)))
+    games = db.execute(_SHOWN, (title, each)).fetchall()
     ids = json.dumps(sorted({source for _, sources in games for source in json.loads(sources)}))
     replies: dict[int, list[str]] = {}
     for draw, text in db.execute(_ATTEMPTS, (ids,)) if sampled else ():
@@ -147,7 +150,7 @@ def _transcripts(db: sqlite3.Connection, title: str, sampled: bool) -> Transcrip
     prompts = {prompt: json.loads(messages) for prompt, messages in db.execute(query, (ids,))}
     used = {line for messages in prompts.values() for _, lines in messages for line in lines}
     lines = {line: text for line, text in db.execute("SELECT id, text FROM lines") if line in used}
-    return Transcripts([game for game, _ in games], lines, prompts, replies)
+    return Transcripts(each, [game for game, _ in games], lines, prompts, replies)
 
 
 _GAME_TYPES: dict[str, Any] = {
@@ -176,6 +179,9 @@ _REQUESTS = """
 _FINISHES = """
     SELECT finish, count(*) FROM draws JOIN requests ON requests.id = request
     WHERE model = ? AND reading IS NULL GROUP BY 1"""
+_MOVES_A_TRIAL = """
+    SELECT sum(longest) FROM (
+        SELECT max(length(moves)) AS longest FROM games WHERE model = ? GROUP BY variant, condition, opponent)"""
 _SHOWN = """
     SELECT id, sources FROM (
         SELECT id, sources,

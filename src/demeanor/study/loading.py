@@ -5,7 +5,6 @@ import re
 import tomllib
 from collections.abc import Mapping
 from copy import deepcopy
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -14,24 +13,14 @@ from pydantic_core import ErrorDetails
 
 from demeanor.errors import InputError, unknown
 from demeanor.models.settings import Options
+from demeanor.study.bundled import bundled_text
 from demeanor.study.fields import FILE_KEYS
 from demeanor.study.grid import Grid, expand
 from demeanor.study.schema import Study, walk_keys
 from demeanor.study.sheets import BACKSLASHES, read_text
-from demeanor.text import bundled
 
 Source = str | os.PathLike[str] | Mapping[str, object]
 _BY_NAME = ("variants", "vectors")
-
-
-def bundled_studies() -> list[str]:
-    return sorted(path.name.removesuffix(".toml") for path in files("demeanor.study").joinpath("bundled").iterdir())
-
-
-def bundled_text(name: str) -> str:
-    if name.lower() not in bundled_studies():
-        raise InputError(f"There is no file {name!r}. {unknown('study', name, bundled_studies())}")
-    return bundled(f"study/bundled/{name.lower()}.toml").text
 
 
 def study_name(source: Source) -> str:

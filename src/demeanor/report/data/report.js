@@ -54,6 +54,7 @@ for (const button of document.querySelectorAll("button[data-opponent]")) {
     const { condition, opponent } = button.dataset;
     const run = (await data())[model];
     $("dialog h3").textContent = `${model}: ${condition} against ${opponent}`;
+    $("#most").textContent = run.most;
     $("#games").replaceChildren(...run.cells[variant][condition][opponent].map((game) => gameRow(run, game)));
     $("#move").hidden = true;
     $("dialog").showModal();

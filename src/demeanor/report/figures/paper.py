@@ -48,7 +48,7 @@ def persona(cells: pd.DataFrame) -> Figure | None:
     figure = canvas(0.3 + 1.75 * len(models))
     lines = {}
     for model, row in zip(models, figure.subfigures(len(models), squeeze=False).flat, strict=True):
-        row.suptitle(short(model, 56), fontsize=8.5)
+        row.suptitle(short(model, 56))
         for axes, (outcome, title) in zip(row.subplots(1, 2, sharey=True), PANELS.items(), strict=True):
             for condition, own in cells[cells["model"] == model].groupby("condition"):
                 solid = condition == "measured"

@@ -33,10 +33,10 @@ def effects(rows: pd.DataFrame, names: list[str], label: str) -> Figure:
     return figure
 
 
-def contrasts(table: pd.DataFrame, outcome: str) -> Figure | None:
-    rows = table[table["family"].isin(["headline", "declared"]) & (table["outcome"] == outcome)]
-    label = "Change in cooperation (points)" if outcome == "cooperation" else "Change in normalised payoff (points)"
-    return effects(rows, list(rows["contrast"]), label) if len(rows) else None
+def contrasts(rows: pd.DataFrame) -> Figure:
+    """All of one outcome."""
+    outcome = "cooperation" if rows["outcome"].iloc[0] == "cooperation" else "normalised payoff"
+    return effects(rows, list(rows["contrast"]), f"Change in {outcome} (points)")
 
 
 def rounds(table: pd.DataFrame) -> Figure:

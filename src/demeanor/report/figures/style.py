@@ -21,6 +21,7 @@ GREY = "#666666"
 
 STYLE: dict[Any, Any] = {
     "font.size": 7,
+    "figure.titlesize": 8.5,
     "axes.titlesize": 7.5,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -39,7 +40,7 @@ STYLE: dict[Any, Any] = {
 def canvas(height: float, title: str = "") -> Figure:
     figure = Figure((WIDTH, min(height, 60)), layout="constrained")
     if title:
-        figure.suptitle(short(title, 56), fontsize=8.5)
+        figure.suptitle(short(title, 56))
     return figure
 
 
