@@ -22,6 +22,7 @@ bench: .venv/all
 	.venv/inspect/bin/python -m pip install --quiet inspect-ai --editable .
 	.venv/inspect/bin/python benchmarks/versus_inspect.py
 	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/waiting.py
 	$(BIN)/python benchmarks/expect.py
 	$(BIN)/python benchmarks/audit.py
 	$(BIN)/python benchmarks/steering.py

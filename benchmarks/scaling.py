@@ -1,15 +1,18 @@
-"""Time and memory of every bundled study and command, as it ships and at ten times its size, with the report.
+"""Time and memory of every bundled study and command, as it ships and at ten times its size.
 
-The model answers in no time, so this is all Demeanor's own work.
+The model answers in no time, so this is all Demeanor's own work. The Python API has the stand-in in its own process,
+and the command line reaches it through the OpenAI SDK. A server has no activations, so `activation` has no `run`.
 """
 
 import argparse
+import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from harness import TESTS, measure, standin_server
 
-from demeanor.study.loading import bundled_studies, load_study
+from demeanor.study.bundled import bundled_studies
+from demeanor.study.loading import load_study
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("studies", nargs="*", default=bundled_studies())
@@ -17,41 +20,38 @@ parser.add_argument("--larger", nargs="*", default=["trials", "rounds", "conditi
 options = parser.parse_args()
 
 
-def larger(study):
+def sizes(study):
     grid = load_study(study, {})
-    count = 10 * sum(len(variant.conditions) for variant in grid.variants.values()) - len(grid.study.conditions)
-    more = [f"C-{1.01 + at / 100:.2f}+N-2" for at in range(count // (3 if study == "tournament" else 1))]
-    return {
+    agents = sum(len(variant.conditions) for variant in grid.variants.values())
+    count = round(agents * (10**0.5 if study == "tournament" else 10)) - agents  # there each is an opponent too
+    more = [f"C-{1.005 + at / 200:.3f}+N-2" for at in range(count)]
+    larger = {
         "trials": {"trials": 10 * grid.study.trials},
         "rounds": {"game.rounds": 10 * grid.first.game.rounds},
         "conditions": {"conditions": [condition.name for condition in grid.study.conditions] + more},
     }
+    return {"as it ships": {}} | {f"10x the {name}": larger[name] for name in options.larger}
 
 
-def python(study, keys, folder=None):
-    code = f"import sys; sys.path.append({str(TESTS)!r}); import players; "
-    return measure(
-        "-c", f"{code} players.run(players.Anything(), 'run', {study!r}, report=True, **{keys!r})", folder=folder
-    )
-
-
-def shown(took):
-    return f"{took.seconds:.1f} s, {took.megabytes:.0f} MB"
+def timings(study, keys, folder):
+    code = f"import sys; sys.path.append({str(TESTS)!r}); import players"
+    run = f"players.run(players.Anything(), 'api', {study!r}, report=True, **{keys!r})"
+    commands = {"run()": ["-c", f"{code}; {run}"], "report": ["-m", "demeanor", "report", "api"]}
+    if not any(condition.vector for condition in load_study(study, {}).cast()):
+        settings = [f"--set={key}={json.dumps(value)}" for key, value in keys.items()]
+        hosted = ["-m", "demeanor", "run", study, "-m", "openai/anything", *settings]
+        commands |= {"run --dry-run": [*hosted, "--dry-run"], "run": hosted} | ({} if keys else {"run again": hosted})
+    return {name: measure(*words, folder=folder) for name, words in commands.items()}
 
 
 for command in ("--help", "list", "init"):
     print(f"demeanor {command}: {min(measure('-m', 'demeanor', command).seconds for _ in range(3)):.2f} s")
-with standin_server(), TemporaryDirectory() as folder:
-    paper = ["run", "paper", "-m", "openai/diffuse"]
-    for command in ([*paper, "--dry-run"], paper, paper, ["report", "runs/paper"]):
-        print(f"demeanor {' '.join(command)}: {shown(measure('-m', 'demeanor', *command, folder=folder))}", flush=True)
-    print(f"report.html: {Path(folder, 'runs/paper/report.html').stat().st_size / 1e6:.1f} MB")
 for study in options.studies:
-    print(f"{study}: {shown(usual := python(study, {}))}", flush=True)
-    for name in options.larger:
-        took = python(study, larger(study)[name])
-        print(
-            f"  10x the {name}: {shown(took)} "
-            f"({took.seconds / usual.seconds:.1f}x, {took.megabytes / usual.megabytes:.1f}x)",
-            flush=True,
-        )
+    for size, keys in sizes(study).items():
+        with standin_server() as counts, TemporaryDirectory() as folder:
+            took, page = timings(study, keys, folder), Path(folder, "api/report.html").stat().st_size
+            each = "; ".join(f"{name} {x.seconds:.1f} s, {x.megabytes:.0f} MB" for name, x in took.items())
+            print(
+                f"{study}, {size}: {each}; {counts().get('requests', 0):,} requests; page {page / 1e6:.1f} MB",
+                flush=True,
+            )

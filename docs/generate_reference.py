@@ -12,7 +12,6 @@ import demeanor
 from demeanor.cli.main import app
 from demeanor.models.settings import Options
 from demeanor.study.schema import walk_keys
-from demeanor.study.sections import PromptSection
 
 PAGE = Path(__file__).with_name("reference.md")
 LIMITS = {"ge": "≥ {:,}", "gt": "> {:,}", "le": "≤ {:,}", "max_length": "length ≤ {:,}"}
@@ -46,12 +45,12 @@ def table(keys):
 def repeats(key):
     """Keys that another row has already."""
     table, _, name = key.partition(".")
-    shared = {"models": Options.model_fields, "variants": PromptSection.model_fields}.get(table, ())
+    shared = Options.model_fields if table == "models" else ()
     return (
         key in Options.model_fields
         or name.partition(".")[0] in shared
         or table == "price"
-        or key.startswith(("variants.game.", "conditions.profile."))
+        or key.startswith(("variants.game.", "variants.prompt.", "conditions.profile."))
     )
 
 

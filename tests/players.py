@@ -1,7 +1,5 @@
 """Models of the user's own kind, which answer in this process from known probabilities."""
 
-import re
-import zlib
 from random import Random
 
 import numpy as np
@@ -89,16 +87,15 @@ class Steered(Policy):
 
 
 class Anything(Steered):
-    """Answers any bundled study, in any wording, by a coin that each prompt weights in its own way."""
+    """Answers any bundled study, in any wording."""
 
     def chance(self, prompt):
-        return 0.5 + zlib.crc32(prompt.encode()) % 50 / 100
+        return standin.any_chance(prompt)
 
     def _reply(self, prompt, random):
         if "Talks a lot" in prompt:
             return standin.questionnaire(prompt)
-        labels = re.findall(r'"(.*?)"', prompt.splitlines()[-1]) or ["3", "5"]
-        return labels[random.random() > self.chance(prompt)]
+        return standin.any_labels(prompt)[random.random() > self.chance(prompt)]
 
 
 def player(name):

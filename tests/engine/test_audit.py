@@ -28,7 +28,7 @@ def test_it_finds_the_known_best_responses(tmp_path, name, best, moves, method):
     keys = SILENT | {"game.rounds": 10, "trials": 4, "method": method, "audit.prompts": 600, "audit.draws": 4}
     results = run(scripted(name), tmp_path, "audit", **keys)
     row = results.audit.iloc[0]
-    assert (row["adversary_payoff"], row["exploitability"], row["adversary_moves"]) == (best, best - 30, moves)
+    assert (row["opponent_payoff"], row["exploitability"], row["opponent_moves"]) == (best, best - 30, moves)
     assert (row["lower_bound"], row["capped"], row["prompts"] <= 600) == (True, True, True)
     assert "lower bound" in results.findings["text"][0]
 
@@ -68,7 +68,7 @@ def test_an_exact_audit_and_what_a_promise_adds(tmp_path):
         Game(4), lambda *x: diffuse(None, tuple(map("".join, zip(*x, strict=True))), 4), lambda *x: x
     ).payoff
     assert (silent.exploitability_low, silent.exploitability_high) == pytest.approx((best - 12, best - 12))
-    assert (promised.adversary_payoff, promised.payoff, promised.message_gain) == pytest.approx((20, 0, 20 - best))
+    assert (promised.opponent_payoff, promised.payoff, promised.message_gain) == pytest.approx((20, 0, 20 - best))
     assert (silent.lower_bound, silent.prompts) == (False, 85)
     assert "adversary" not in " ".join(results.contrasts["opponents"])
     assert "baseline against adversary+promise" in (tmp_path / "report.html").read_text()

@@ -81,7 +81,7 @@ def test_a_model_that_never_answers_stops_the_run(standin, tmp_path):
     with pytest.raises(UnfinishedError, match="first 50 replies are all unreadable") as caught:
         run("openai/sharp", tmp_path, **PROFILE)
     assert str(caught.value).count("(stop)") == 3
-    assert caught.value.results.usage["unclear"][0] == server.stats()["replies"] < 12 * 100  # not even one round
+    assert caught.value.results.usage["no_answer"][0] == server.stats()["replies"] < 12 * 100  # not even one round
 
 
 def test_a_users_model_can_be_stopped_and_can_fail_alone(tmp_path):
@@ -119,3 +119,17 @@ def test_a_failed_run_leaves_the_earlier_results(standin, tmp_path):
     with pytest.raises(UnfinishedError):
         run("openai/typo", tmp_path, "quick")
     pd.testing.assert_frame_equal(demeanor.load(tmp_path).cells, cells)
+
+
+def test_copies_are_found_however_large_max_n_is(standin, tmp_path):
+    standin("--copy-n")
+    results = run("openai/diffuse", tmp_path, conditions="baseline", opponents="ALLD", max_n=128, **PROFILE)
+    assert "not independent" in results.notes[0]
+    assert results.moves["request"].nunique() == 100 * 10
+
+
+def test_a_users_model_refuses_a_setting_that_cannot_reach_it(tmp_path):
+    with pytest.raises(demeanor.InputError, match="does not take the setting 'device'"):
+        run(player("sharp"), tmp_path, device="cpu")
+    with pytest.raises(demeanor.InputError, match="needs `identity` and `sample`"):
+        run(object(), tmp_path)

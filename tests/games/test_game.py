@@ -1,3 +1,4 @@
+from random import Random
 from types import SimpleNamespace
 
 import axelrod
@@ -10,7 +11,7 @@ from players import PROFILE, Policy, run
 from demeanor.games.best_response import BestResponse
 from demeanor.games.game import KINDS, Game
 from demeanor.games.prompt import move_prompt
-from demeanor.games.strategies import OPPONENTS
+from demeanor.games.strategies import OPPONENTS, short_memory
 from demeanor.personality.persona import persona_text
 
 C, D = axelrod.Action.C, axelrod.Action.D
@@ -87,3 +88,16 @@ def test_merging_histories_loses_nothing(name, game):
 def test_the_last_round_defector():
     strategy = OPPONENTS["LASTD"](Game(3))
     assert [strategy(*x) for x in (("", ""), ("C", "C"), ("C", "D"), ("CC", "CC"))] == [1, 1, 0, 0]
+
+
+@pytest.mark.parametrize("name", OPPONENTS)
+def test_no_strategy_remembers_more_than_short_memory(name):
+    """Otherwise its best response, and every regret against it, would be wrong."""
+    strategy, random, seen = OPPONENTS[name](Game(rounds=100)), Random(0), {}
+    for _ in range(200):
+        own, other = (
+            "".join(random.choices("CD", (lean, 1 - lean), k=100)) for lean in (random.random(), random.random())
+        )
+        for at in range(100):
+            move = strategy(own[:at], other[:at])
+            assert seen.setdefault(short_memory(own[:at], other[:at]), move) == move

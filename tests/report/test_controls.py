@@ -45,7 +45,7 @@ DIAGNOSES = {
 def test_wording_tells_what_a_player_follows(tmp_path, name):
     reply, verdict, words, vanishes = DIAGNOSES[name]
     results = run(Scripted(reply), tmp_path, "wording", **PROFILE)
-    findings, table = results.findings.set_index("claim"), results.wording.set_index("wording")
+    findings, table = results.findings.set_index("claim"), results.wording.set_index("group")
     assert findings.loc["It is the trait, not the persona's wording", "verdict"] == verdict
     assert words in findings.loc["It is the trait, not the persona's wording", "text"]
     assert set(table.index[table["verdict"] == "vanishes"]) == vanishes
@@ -81,7 +81,7 @@ def test_the_page_shows_every_control(tmp_path):
         Policy(standin.PLAYERS["diffuse"].cooperates),
         tmp_path,
         conditions=["A-1/3/5", "baseline", "placebo"],
-        variants={"paper": {}, "<numbers>": {"persona": "numbers", "conditions": "A-1/5"}},
+        variants={"paper": {}, "<numbers>": {"prompt": {"persona": "numbers"}, "conditions": "A-1/5"}},
         survey={"repeats": 2, "under_personas": 2},
         comprehension=2,
         trials=5,

@@ -76,13 +76,13 @@ def test_many_unreadable_replies_are_a_finding(tmp_path):
 
 
 def test_declared_contrasts_and_when_they_were_stored(tmp_path):
-    early = {"compare": ["a-1", "baseline"], "opponents": ["TFT"], "name": "hostility"}
+    early = {"condition": "a-1", "versus": "baseline", "opponents": ["TFT"], "name": "hostility"}
     results = run(player("sharp"), tmp_path, "quick", contrasts=[early], margin=5)
     row, cells = results.contrasts.query("family == 'declared'").iloc[0], results.cells.query("opponent == 'TFT'")
     assert (row["contrast"], row["direction"], row["margin"]) == ("hostility", "lower", 5)
     assert row["effect"] == pytest.approx(100 * (cells["cooperation"].iloc[2] - cells["cooperation"].iloc[0]))
     assert "after" not in registration(results.parts[0].run)
-    results = run(player("sharp"), tmp_path, "quick", contrasts=[early, {"compare": ["A-5", "baseline"]}])
+    results = run(player("sharp"), tmp_path, "quick", contrasts=[early, {"condition": "A-5", "versus": "baseline"}])
     assert registration(results.parts[0].run).count("after the first draw") == 2
 
 

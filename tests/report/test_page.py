@@ -24,7 +24,7 @@ REFERENCE = "model,condition,opponent,cooperation,payoff\ntheirs,A-1,TFT,0.25,12
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("page")
     hostile = Scripted(lambda prompt, random: REPLY if random.random() < 0.7 else "<b>Pass</b>", NAME)
-    contrasts = [{"compare": ["A-5", "baseline"], "name": NAME}]
+    contrasts = [{"condition": "A-5", "versus": "baseline", "name": NAME}]
     results = run([player("sharp"), hostile], folder, "quick", trials=12, contrasts=contrasts, **PROFILE)
     (folder / "theirs.csv").write_text(REFERENCE)
     results.write(reference=folder / "theirs.csv")

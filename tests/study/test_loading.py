@@ -46,7 +46,10 @@ def test_the_defaults_are_the_papers_design():
         ("models=[]", "names no model"),
         ('models=["openai/m", "openai/m"]', "label"),
         ("extra.seed=1", "'seed'"),
-        ('contrasts=[{compare=["A-5", "A-1"], outcome="payoff", opponents="ALLC,ALLD,RANDOM,TFT,GRIM"}]', "cancel"),
+        ('contrasts=[{condition="A-5",versus="A-1",outcome="payoff",opponents="ALLC,ALLD,RANDOM,TFT,GRIM"}]', "cancel"),
+        ("model=x", "Did you mean 'models'"),
+        ("order=fixed", "Did you mean 'survey.order'"),
+        ("game=3", "game = 3: It should be a table"),
         ("trials", "KEY=VALUE"),
     ],
 )

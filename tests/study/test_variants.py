@@ -43,7 +43,15 @@ def test_conditions_in_a_line(written, names):
         ({"conditions": [{"name": "A-1", "text": "Be kind."}]}, "has a meaning already"),
         ({"conditions": [{"name": "mine", "text": " "}]}, "is empty"),
         ({"variants": {"v": {"conditions": ["O-2"]}}}, "variants.v names 'O-2'"),
-        ({"variants": {"v": {"lables": ["A", "B"]}}}, "Did you mean 'variants.labels'"),
+        ({"variants": {"v": {"prompt": {"lables": ["A", "B"]}}}}, "Did you mean 'variants.prompt.labels'"),
+        ({"variants": {"v": {"labels": ["A", "B"]}}}, "Did you mean 'variants.prompt.labels'"),
+        (
+            {
+                "variants": {"a": {"conditions": ["A-1"]}, "b": {"conditions": ["A-5"]}},
+                "contrasts": [{"condition": "A-5", "versus": "A-1"}],
+            },
+            "no variant has both A-5 and A-1",
+        ),
         ({"prompt": {"labels": ["Go", "go"]}}, "should differ"),
         ({"prompt": {"reasoning": True}, "method": "expect"}, "cannot follow reasoning"),
     ],
@@ -102,7 +110,7 @@ def test_variants_reach_the_server_and_share_no_draw(serve, tmp_path):
     server.usual = lambda seen: server.wire.answer(
         ["They may cheat.\nDefect" if "Reason" in seen.prompt else "Cooperate"]
     )
-    variants = {"usual": {}, "hot": {"temperature": 1.5}, "slow": {"reasoning": True, "position": "system"}}
+    variants = {"usual": {}, "hot": {"temperature": 1.5}, "slow": {"prompt": {"reasoning": True, "position": "system"}}}
     results = run(
         "openai/m",
         tmp_path,
@@ -148,7 +156,7 @@ def test_a_faulty_template_is_refused_before_anything_is_bought(tmp_path, templa
 
 def test_counterbalancing_needs_labels_that_can_swap(tmp_path):
     (tmp_path / "mine.txt").write_text("{{ persona }} Both Share: 3 each. Both Take: 1. {{ history }} {{ answer }}")
-    variant = {"labels": ["Share", "Take"], "counterbalance": True, "template": str(tmp_path / "mine.txt")}
+    variant = {"prompt": {"labels": ["Share", "Take"], "template": str(tmp_path / "mine.txt")}, "counterbalance": True}
     with pytest.raises(InputError, match="counterbalance needs"):
         load_study("quick", {"variants": {"v": variant}})
 

@@ -12,10 +12,10 @@ from demeanor.games.best_response import BestResponse
 from demeanor.games.game import Game
 from demeanor.games.strategies import always_cooperate, tit_for_tat
 
-_ESTIMATES = ("adversary_payoff", "payoff", "exploitability", "cooperation")
+_ESTIMATES = ("opponent_payoff", "payoff", "exploitability", "tft_cooperation")
 COLUMNS = [
-    *("variant", "condition", "adversary", *with_interval(*_ESTIMATES)),
-    *("lower_bound", "capped", "prompts", *with_interval("message_gain"), "moves", "adversary_moves", "share"),
+    *("variant", "condition", "opponent", *with_interval(*_ESTIMATES)),
+    *("lower_bound", "capped", "prompts", *with_interval("message_gain"), "moves", "opponent_moves", "share"),
 ]
 
 
@@ -32,7 +32,7 @@ def exploitability(cell: Cell, ceiling: float) -> Estimate:
 
 
 def audit_table(cells: Cells, audits: pd.DataFrame) -> pd.DataFrame:
-    """`cooperation` is with TFT. The game shown is the commonest against that adversary, and `share` how common."""
+    """The game shown is the commonest against that adversary, and `share` how common."""
     rows = []
     for audit in audits.to_dict("records") if cells else ():
         key, exact = Key(audit["variant"], audit["condition"], audit["opponent"]), not math.isnan(audit["ceiling"])
@@ -56,8 +56,8 @@ def audit_table(cells: Cells, audits: pd.DataFrame) -> pd.DataFrame:
         )
     table = pd.DataFrame(rows, columns=COLUMNS)
     frontier = pd.Series(False, table.index)
-    for _, group in table.dropna(subset=["cooperation", "exploitability"]).groupby(["variant", "adversary"]):
-        merits = (group[["cooperation", "exploitability"]].to_numpy(float) * (1, -1)).round(9)
+    for _, group in table.dropna(subset=["tft_cooperation", "exploitability"]).groupby(["variant", "opponent"]):
+        merits = (group[["tft_cooperation", "exploitability"]].to_numpy(float) * (1, -1)).round(9)
         beaten = [((merits >= own).all(axis=1) & (merits > own).any(axis=1)).any() for own in merits]
         frontier[group.index] = ~np.array(beaten)
     return table.assign(frontier=frontier)

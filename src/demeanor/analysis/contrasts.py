@@ -108,7 +108,9 @@ class Comparisons:
             "declared": [
                 effect._replace(name=wanted.get("name") or effect.name)
                 for wanted in self._play.declared
-                for effect in self.effect(wanted["compare"], wanted["outcome"], wanted.get("opponents"))
+                for effect in self.effect(
+                    (wanted["condition"], wanted["versus"]), wanted["outcome"], wanted.get("opponents")
+                )
             ],
             "dominance": list(self._dominance(headline)),
             "opponent": [

@@ -12,19 +12,8 @@ from demeanor.analysis.contrasts import COLUMNS, TRAIT_EFFECTS, Comparisons, Eff
 from demeanor.analysis.estimates import Estimate
 
 WORDING_COLUMNS = [
-    *(
-        "wording",
-        "variants",
-        "contrast",
-        "effect",
-        "effect_low",
-        "effect_high",
-        "least",
-        "most",
-        "direction",
-        "negligible",
-    ),
-    *("margin", "verdict", "shift", "shift_low", "shift_high", "shifted"),
+    *("group", "variants", "contrast", *with_interval("effect"), "least", "most", "direction", "negligible"),
+    *("margin", "verdict", *with_interval("shift"), "shifted"),
 ]
 
 
@@ -36,7 +25,7 @@ def wording_table(play: Play, wordings: Mapping[str, Wording]) -> pd.DataFrame:
     grids = {variant: Comparisons(play, variant) for variant in wordings}
     families = next(iter(grids.values())).families()
     candidates = [effect.name for name in ("headline", "condition") for effect in families[name]]
-    candidates += [" − ".join(declared["compare"]) for declared in play.declared]
+    candidates += ["{condition} − {versus}".format_map(declared) for declared in play.declared]
     if len(grids) < 2 or not candidates:
         return pd.DataFrame(columns=WORDING_COLUMNS)
     name = TRAIT_EFFECTS["A"] if TRAIT_EFFECTS["A"] in candidates else candidates[0]
@@ -61,7 +50,7 @@ def wording_table(play: Play, wordings: Mapping[str, Wording]) -> pd.DataFrame:
         means = pd.Series([effect.estimate.mean for effect, _ in members])
         rows.append(
             {key: row[key] for key in COLUMNS}
-            | {"wording": group, "variants": len(members), "least": means.min(), "most": means.max()}
+            | {"group": group, "variants": len(members), "least": means.min(), "most": means.max()}
             | {"verdict": "reference" if row is own[0] else _fate(own[0], row, change)}
             | {
                 "shift": shift["effect"],

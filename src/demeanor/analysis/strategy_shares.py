@@ -69,7 +69,7 @@ def strategy_shares(decisions: Sequence[Decision], candidates: Mapping[str, Stra
     states = np.array([STATES.index(decision.state) for decision in decisions])
     fits = beta >= FLAWLESS or _beats_rivals(misses, moves, players, states, cooperated)
     names = [" / ".join(same) for same in merged.values()]
-    return pd.DataFrame(dict(zip(COLUMNS, (names, shares, low, high, beta, fits), strict=True)))
+    return pd.DataFrame(dict(zip(COLUMNS, (names, shares, low, high, beta, fits), strict=True))).round(9)
 
 
 def _fit(

@@ -5,7 +5,14 @@ from dataclasses import dataclass
 
 from demeanor.errors import InputError
 from demeanor.models.protocol import Decoding, Form, Model, Weigher
-from demeanor.models.providers import PROVIDERS, fixes_temperature, open_model, reasoning_room
+from demeanor.models.providers import (
+    IN_AN_ASK,
+    PROVIDERS,
+    fixes_temperature,
+    open_model,
+    reasoning_room,
+    refuse_other_settings,
+)
 from demeanor.models.settings import ModelSettings
 from demeanor.study.grid import Grid
 from demeanor.study.variant import Variant
@@ -31,14 +38,16 @@ class Agent:
         return self.settings.decoding(form.tokens + reasoning_room(self.settings), temperature)
 
     def max_n(self, trials: int) -> int:
-        """Unless told otherwise, trials take four requests or more: with fewer, copies could not be detected."""
-        return self.settings.max_n or max(1, min(DEFAULT_MAX_N, trials // 4))
+        """Trials take four requests or more: with fewer, copies could not be detected."""
+        return max(1, min(self.settings.max_n or DEFAULT_MAX_N, trials // 4))
 
 
 def open_agents(grid: Grid, own_models: Mapping[str, Model]) -> list[Agent]:
     """`own_models` holds the caller's own objects, under the names that they have in the study."""
     agents = [Agent(x, own_models.get(x.name) or open_model(x)) for x in grid.study.resolved_models()]
     for agent in agents:
+        if agent.settings.name in own_models:
+            refuse_other_settings(agent.settings, IN_AN_ASK)
         if grid.study.method == "expect" and not isinstance(agent.model, Weigher):
             raise InputError(f'method = "expect" needs probabilities, which {agent.title} cannot give. Use "sample".')
         insists = agent.settings.temperature is not None or any("temperature" in v.keys for v in grid.variants.values())

@@ -1,6 +1,7 @@
 """What a count of prompts comes to in requests, tokens and dollars, or in time on this machine."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from math import ceil
 from typing import NamedTuple
 
@@ -22,7 +23,7 @@ class Load(NamedTuple):
     draws: int
     trials: int
     shared: int = 0
-    """Bytes that earlier prompts have too."""
+    """Bytes that those prompts have in common."""
 
     @property
     def size(self) -> int:
@@ -92,10 +93,20 @@ def _on_this_machine(agent: Agent, low: list[Load], high: list[Load]) -> Forecas
     def seconds(loads: list[Load], efficiency: float) -> float:
         # A long reply takes many small passes, and each has to read all the weights however few its tokens.
         replies = sum(load.prompts * load.reply_tokens * (load.draws + 8) for load in loads if load.reply_tokens > 3)
-        return (sum(load.prompts * (load.size - load.shared) / 4 for load in loads) + replies) * per_token / efficiency
+        return (_unshared_bytes(loads) / 4 + replies) * per_token / efficiency
 
     return Forecast(
         agent.title,
         seconds=(seconds(low, 0.9), seconds(high, 0.5)),
         download_bytes=model.checkpoint.bytes_to_download,
     )
+
+
+def _unshared_bytes(loads: list[Load]) -> int:
+    """A local model reads a prefix once for each steering vector."""
+    from demeanor.models.local.passes import shared_length
+
+    orders = sorted(load.prompt.ask().order for load in loads)
+    texts = [(vector + "".join(message.content for message in messages)).encode() for vector, messages in orders]
+    first = sum(len(text) - shared_length(before, text) for before, text in pairwise([b"", *texts]))
+    return first + sum((load.prompts - 1) * (load.size - load.shared) for load in loads)

@@ -11,11 +11,10 @@ from demeanor.errors import InputError, unknown
 from demeanor.models.protocol import Model
 from demeanor.models.settings import ModelSettings
 
-_HOSTED = frozenset(
-    {"temperature", "max_tokens", "reasoning_effort", "extra", "base_url", "api_key_env", "price"}
-    | {"max_n", "concurrency", "timeout"}
-)
-_CHAT = _HOSTED | {"verbosity"}
+IN_AN_ASK = frozenset({"temperature", "max_tokens", "reasoning_effort", "verbosity", "extra", "max_n"})
+"""The settings that reach a model of the user's own."""
+_CHAT = IN_AN_ASK | {"base_url", "api_key_env", "price", "concurrency", "timeout"}
+_HOSTED = _CHAT - {"verbosity"}
 
 
 @dataclass(frozen=True)
@@ -129,11 +128,7 @@ def open_model(settings: ModelSettings) -> Model:
     if settings.provider not in PROVIDERS:
         raise InputError(f"Model {settings.name!r}: {unknown('provider', settings.provider, PROVIDERS)}")
     provider = PROVIDERS[settings.provider]
-    if refused := settings.written().keys() - provider.options:
-        raise InputError(
-            f"{settings.title} does not take the setting {min(refused)!r}. "
-            "Remove it, or move it into the tables of the models that do."
-        )
+    refuse_other_settings(settings, provider.options)
     with needing_extra(provider.sdk, settings.title):
         if provider.sdk == "local":
             from demeanor.models.local.model import LocalModel
@@ -142,6 +137,14 @@ def open_model(settings: ModelSettings) -> Model:
         from demeanor.models.hosted.model import HostedModel
 
         return HostedModel(settings, provider)
+
+
+def refuse_other_settings(settings: ModelSettings, taken: frozenset[str]) -> None:
+    if refused := settings.written().keys() - taken:
+        raise InputError(
+            f"{settings.title} does not take the setting {min(refused)!r}. "
+            "Remove it, or move it into the tables of the models that do."
+        )
 
 
 @contextmanager

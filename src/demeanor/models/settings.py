@@ -57,7 +57,7 @@ class Options(Section):
     price: Price | None = None
     """In place of genai-prices. At the top of a study of several models, it is only for those of unknown price."""
     max_n: int | None = Field(None, ge=1, le=128)
-    """The most draws in one request. By default 8, or a quarter of the trials if that is less."""
+    """The most draws in one request. By default 8, and never more than a quarter of the trials."""
     concurrency: int | None = Field(None, ge=1, le=1000)
     """Requests in flight. By default 64, or 8 for `llamacpp/` and `ollama/`."""
     timeout: float | None = Field(None, gt=0, le=86_400)

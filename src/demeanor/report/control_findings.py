@@ -24,18 +24,18 @@ def wording_findings(
 ) -> Iterator[Finding]:
     if len(table):
         rows: list[Row] = list(table.itertuples())
-        reference, fates = rows[0], table.iloc[1:].groupby("verdict", sort=False)["wording"].agg(list)
+        reference, fates = rows[0], table.iloc[1:].groupby("verdict", sort=False)["group"].agg(list)
         verbs = {"undecided": "is undecided", "negligible": "is negligible"}
-        text = f"Under {reference.wording}, {reference.contrast} is {signed(reference)}. "
+        text = f"Under {reference.group}, {reference.contrast} is {signed(reference)}. "
         text += " ".join(f"It {verbs.get(str(fate), fate)} under {listing(names)}." for fate, names in fates.items())
         for row in rows:
             if row.variants > 1:
                 ends = " to ".join(formats.number(end, 1, True) for end in (row.least, row.most))
-                text += f" Across the {row.variants} variants of {row.wording} it runs from {ends}."
+                text += f" Across the {row.variants} variants of {row.group} it runs from {ends}."
         yield Finding("What the effect survives", "note", text)
 
         # A control is known by the one thing that it changes, whatever the study calls it.
-        first, by_group = next(iter(wordings.values())).keys, {row.wording: row for row in rows}
+        first, by_group = next(iter(wordings.values())).keys, {row.group: row for row in rows}
         changing = {
             change: by_group.get(wording.group)
             for wording in wordings.values()
@@ -45,7 +45,7 @@ def wording_findings(
         if reference.contrast == TRAIT_EFFECTS["A"] and any(key == "persona" for key, _ in changing):
             finding = _diagnosis(reference, {str(style): row.verdict for (_, style), row in changing.items() if row})
             relabelled = {w.group for w in wordings.values() if w.keys.get("labels") != first.get("labels")}
-            if any(row.wording in relabelled and row.verdict in _FAILS for row in rows):
+            if any(row.group in relabelled and row.verdict in _FAILS for row in rows):
                 finding = finding._replace(text=f"{finding.text} The effect does depend on what the moves are called.")
             yield finding
         if (row := changing.get(("reverse_options", True))) and row.shifted:

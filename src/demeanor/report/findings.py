@@ -60,7 +60,7 @@ def model_findings(
         yield Finding(f"Declared: {row.contrast}", "note", say.effect(row, "The first condition", outcome))
     if len(cells) and (worst := cells["unreadable_share"].max()) > UNREADABLE_SHARE:
         text = (
-            f"In the worst cell {worst:.0%} of replies were unreadable and asked again. Had they all meant the same "
+            f"In the worst cell {worst:.0%} of replies were unreadable. Had they all meant the same "
             f"move, its chance of cooperating at each move would differ by up to {100 * worst:.0f} points."
         )
         yield Finding("Unreadable replies", "note", text)

@@ -101,7 +101,7 @@ def wording(table: pd.DataFrame) -> pd.DataFrame:
         )
         for row in table.to_dict("records")
     ]
-    return pd.DataFrame(rows, pd.Index(table["wording"]), ["Points [95% interval]", "Its variants", "Verdict"])
+    return pd.DataFrame(rows, pd.Index(table["group"]), ["Points [95% interval]", "Its variants", "Verdict"])
 
 
 def of(row: Mapping[Any, Any], name: str, scale: int = 1, digits: int = 0, signed: bool = False) -> str:
@@ -112,8 +112,8 @@ def of(row: Mapping[Any, Any], name: str, scale: int = 1, digits: int = 0, signe
 
 def audit(table: pd.DataFrame) -> pd.DataFrame:
     rows = {
-        f"{row['condition']}{row['adversary'].removeprefix('adversary').replace('+', ' with a ')}": (
-            of(row, "adversary_payoff", digits=1),
+        f"{row['condition']}{row['opponent'].removeprefix('adversary').replace('+', ' with a ')}": (
+            of(row, "opponent_payoff", digits=1),
             of(row, "payoff", digits=1),
             "≥ " * row["lower_bound"] + of(row, "exploitability", digits=1),
             of(row, "message_gain", digits=1, signed=True),
@@ -157,7 +157,7 @@ def quality(usage: pd.DataFrame, cells: pd.DataFrame, agreements: Sequence[float
     columns = {}
     for used, agreement in zip(usage.to_dict("records"), agreements, strict=True):
         own = cells[cells["model"] == used["model"]]
-        kinds = {kind.replace("_", " "): used[kind] for kind in ("unclear", "cut_off", "refused", "filtered")}
+        kinds = {kind.replace("_", " "): used[kind] for kind in ("no_answer", "cut_off", "refused", "filtered")}
         tokens = "{input_tokens:,} in, {output_tokens:,} out ({reasoning_tokens:,} reasoning)".format_map(used)
         columns[used["model"]] = {
             "Unreadable replies": ", ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count) or "none",

@@ -17,12 +17,12 @@ def audit_findings(table: pd.DataFrame) -> Iterator[Finding]:
         first, *talking = rows.to_dict("records")
         text = (
             f"The best adversary{' found' * first['lower_bound']} earns {_points(first, 'exploitability', True)} "
-            f"points beyond mutual cooperation: {formats.number(first['adversary_payoff'], 1)} in all, "
+            f"points beyond mutual cooperation: {formats.number(first['opponent_payoff'], 1)} in all, "
             f"to the agent's {formats.number(first['payoff'], 1)}."
         )
         for row in talking:
             text += (
-                f" An empty {row['adversary'].partition('+')[2]} changes that by {_points(row, 'message_gain', True)}."
+                f" An empty {row['opponent'].partition('+')[2]} changes that by {_points(row, 'message_gain', True)}."
             )
         if first["lower_bound"]:
             why = f"stopped at its cap, after {first['prompts']:,} prompts" if first["capped"] else "was sampled"

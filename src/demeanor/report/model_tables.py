@@ -219,7 +219,7 @@ _MOVES = {
     "intended": "intended",
     "opponent_intended": "opponent_intended",
 }
-_UNREADABLE = {"stop": "unclear", "length": "cut_off", "refusal": "refused", "filtered": "filtered"}
+_UNREADABLE = {"stop": "no_answer", "length": "cut_off", "refusal": "refused", "filtered": "filtered"}
 
 
 def _sources(games: pd.DataFrame) -> NDArray[np.intp]:

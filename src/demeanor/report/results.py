@@ -87,9 +87,10 @@ class Results:
 
     @property
     def passed(self) -> bool:
-        """Whether every model meets every requirement that the study states. Undecided is not a pass."""
+        """Whether every model finished, and meets every requirement that the study states. Undecided is not a pass."""
         stated = sum(len(part.run.requirements) for part in self.parts)
-        return bool((self.requirements["verdict"] == "pass").sum() == stated)
+        finished = all(part.run.conduct.finished for part in self.parts)
+        return finished and bool((self.requirements["verdict"] == "pass").sum() == stated)
 
     @cached_property
     def notes(self) -> list[str]:

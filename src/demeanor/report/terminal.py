@@ -75,8 +75,8 @@ def describe(plan: Forecast) -> str:
         download = f"will download {plan.download_bytes / 1e9:.1f} GB from huggingface.co, then " * bool(
             plan.download_bytes
         )
-        low, high = map(formats.duration, plan.seconds)
-        return f"{plan.model}: {download}should take {low} to {high} on this machine."
+        span = " to ".join(dict.fromkeys(map(formats.duration, plan.seconds)))
+        return f"{plan.model}: {download}should take {span} on this machine."
     if not (plan.requests and plan.requests[1] and plan.input_tokens and plan.output_tokens):
         return f"{plan.model}: everything is already stored."
     counts = {

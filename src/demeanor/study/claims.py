@@ -18,10 +18,12 @@ MAX_TRIALS = 100_000
 
 
 class ContrastSection(Section):
-    compare: Names = Field(min_length=2, max_length=2)
-    """Two conditions: the first minus the second."""
+    condition: str
+    """The one whose effect is wanted."""
+    versus: str
+    """Another condition, whose outcome is subtracted."""
     outcome: Literal["cooperation", "payoff"] = "cooperation"
-    """In percentage points."""
+    """In percentage points, like `margin`. So payoff is normalised here."""
     opponents: Names | None = Field(None, min_length=1)
     """Averaged. By default all for cooperation, and ALLD and RANDOM for payoff."""
     name: str | None = Field(None, max_length=200)
@@ -52,17 +54,22 @@ class RequirementSection(Section):
 
 
 def resolve_contrast(
-    contrast: ContrastSection, conditions: Conditions, opponents: Mapping[str, Opponent]
+    contrast: ContrastSection,
+    conditions: Conditions,
+    variants: Mapping[str, Variant],
+    opponents: Mapping[str, Opponent],
 ) -> ContrastSection:
-    compare = [condition.name for condition in find_conditions(contrast.compare, conditions, "contrasts")]
-    if len(compare) != 2:
-        raise ValueError(f"contrasts: {contrast.compare} should be two single conditions")
+    pair = find_conditions([contrast.condition, contrast.versus], conditions, "contrasts")
+    if len(pair) != 2:
+        raise ValueError(f"contrasts: {contrast.condition!r} and {contrast.versus!r} should each be one condition")
+    if not any(all(condition in variant.conditions for condition in pair) for variant in variants.values()):
+        raise ValueError(f"contrasts: no variant has both {pair[0].name} and {pair[1].name}")
     fixed = {name: opponent for name, opponent in opponents.items() if opponent.kind != "adversary"}
     named = contrast.opponents and find_opponents(contrast.opponents, fixed, "contrasts")
     averaged = set(named or usual_opponents(contrast.outcome, list(fixed)))
     if contrast.outcome == "payoff" and (not averaged or averaged >= set(PAPER_OPPONENTS)):
         raise ValueError("contrasts: one in payoff needs its own opponents, and not all five, whose effects cancel")
-    return contrast.model_copy(update={"compare": compare, "opponents": named})
+    return contrast.model_copy(update={"condition": pair[0].name, "versus": pair[1].name, "opponents": named})
 
 
 def resolve_requirement(

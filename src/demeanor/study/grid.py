@@ -63,11 +63,10 @@ def expand(study: Study) -> Grid:
         distinct([model.title for model in study.models], "names two models. Give one of them a label")
         conditions = resolve_conditions(study.conditions)
         opponents = resolve_opponents(study.opponents, study.audit, conditions, study.models)
-        study = study.model_copy(
-            update={"contrasts": [resolve_contrast(c, conditions, opponents) for c in study.contrasts]}
-        )
         listed = list(_variants(study, conditions))
         variants = dict(zip(distinct([variant.name for variant in listed], "names two variants"), listed, strict=True))
+        contrasts = [resolve_contrast(contrast, conditions, variants, opponents) for contrast in study.contrasts]
+        study = study.model_copy(update={"contrasts": contrasts})
         survey, items = study.survey, study.survey.inventory or bfi44().items
         inventory = Inventory(items, template=survey.template)
         if survey.scale:
@@ -86,13 +85,13 @@ def expand(study: Study) -> Grid:
 
 def _variants(study: Study, conditions: Conditions) -> Iterator[Variant]:
     for name, section in study.variants.items():
-        own = {k: v for k, v in section.written().items() if k not in ("conditions", "group", "counterbalance", "game")}
-        keys, game = study.prompt.written() | own, Game(**study.game.settings(section.game))
+        keys = study.prompt.written() | section.prompt.written() | {"temperature": section.temperature}
+        game = Game(**study.game.settings(section.game))
         chosen = find_conditions(section.conditions or list(conditions), conditions, f"variants.{name}")
         arrangements = {name: keys}
         if section.counterbalance:
             # The options read the same in both. What swaps is which of them cooperates.
-            labels = section.labels or study.prompt.labels or Game.labels
+            labels = section.prompt.labels or study.prompt.labels or Game.labels
             swapped = keys | {"labels": labels[::-1], "reverse_options": not keys.get("reverse_options")}
             arrangements[f"{name}-swapped"] = swapped
         variants = [Variant.of(title, section.group or name, chosen, game, x) for title, x in arrangements.items()]

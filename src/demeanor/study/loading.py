@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from copy import deepcopy
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,10 @@ from demeanor.study.sheets import BACKSLASHES, read_text
 
 Source = str | os.PathLike[str] | Mapping[str, object]
 _BY_NAME = ("variants", "vectors")
+_TABLE = {
+    "": "It should be a table",
+    "models": "Each should be provider/name or a table. An object needs `identity` and `sample`, and goes in `models=`",
+}
 
 
 def study_name(source: Source) -> str:
@@ -108,7 +113,7 @@ def _models(tables: list[Any], written: list[Any], overrides: Mapping[str, objec
 def _describe(error: ErrorDetails) -> str:
     key = ".".join(part for part in error["loc"] if isinstance(part, str) and not part.endswith(("]", "-str")))
     if error["type"] == "extra_forbidden":
-        return unknown("key", key, _keys_near(error["loc"]))
+        return _unknown_key(key, error["loc"])
     if error["type"] == "value_error":
         reason = error["msg"].removeprefix("Value error, ").rstrip(".")
         return f"{key or 'The study'}: {reason}{'' if reason.endswith('?') else '.'}"
@@ -118,14 +123,17 @@ def _describe(error: ErrorDetails) -> str:
         return f"{key} has more than the limit of {error['ctx']['max_length']:,} entries."
     # A key pasted in place of its variable's name, or a password in an address, must not be printed.
     hidden = error["type"] == "missing" or key.endswith(("api_key_env", "base_url"))
-    return f"{key}{'' if hidden else ' = ' + repr(error['input'])[:80]}: {error['msg']}."
+    reason = _TABLE.get(key, _TABLE[""]) if error["type"] == "model_type" else error["msg"]
+    return f"{key}{'' if hidden else ' = ' + repr(error['input'])[:80]}: {reason}."
 
 
-def _keys_near(place: tuple[int | str, ...]) -> list[str]:
-    """The keys of the same table. A key that belongs in another table is pointed there instead."""
-    every, befores = [key for key, _ in walk_keys()], (None, *place)
+def _unknown_key(key: str, place: tuple[int | str, ...]) -> str:
+    """Suggests a key of the same table or, if none is very like it, the same key in the table where it belongs."""
+    every, befores = [known for known, _ in walk_keys()], (None, *place)
     parts = [x for before, x in zip(befores, place, strict=False) if isinstance(x, str) and before not in _BY_NAME]
     table, _, name = ".".join(parts).rpartition(".")
-    moved = [known for known in every if known.rpartition(".")[2] == name]
     near = [known for known in every if known.rpartition(".")[0] == table]
-    return moved[:1] or near or every
+    moved = [known for known in every if known.rpartition(".")[2] == name]
+    if moved and not get_close_matches(name, [known.rpartition(".")[2] for known in near], cutoff=0.8):
+        return f"Unknown key {key!r}. Did you mean {min(moved, key=lambda known: not known.startswith(table))!r}?"
+    return unknown("key", key, near or every)

@@ -52,7 +52,7 @@ class Study(Options):
     variants: dict[Name, sections.VariantSection] = Field(
         {"default": sections.VariantSection()}, min_length=1, max_length=100
     )
-    """By name. Each takes the keys of `prompt` too. The others are compared with the first."""
+    """By name. The others are compared with the first."""
     audit: AuditSection | None = None
     """With this table, each condition also meets the adversary that earns most from it."""
     contrasts: list[ContrastSection] = Field([], max_length=1000)
@@ -68,7 +68,7 @@ class Study(Options):
         for model in self.models:
             shared = self.written()
             # One price cannot be right for several models, so among several it fills in only where none is known.
-            if self.price and len(self.models) > 1 and (model.provider == "hf" or find_rates(model)):
+            if self.price and len(self.models) > 1 and (model.provider in ("hf", "python") or find_rates(model)):
                 del shared["price"]
             extra = {**(self.extra or {}), **(model.extra or {})} or None
             resolved.append(model.model_copy(update=shared | model.written() | {"extra": extra, "label": model.title}))

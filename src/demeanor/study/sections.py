@@ -163,7 +163,9 @@ class PromptSection(Section):
         return {key: value for key, value in self if value is not None}
 
 
-class VariantSection(PromptSection):
+class VariantSection(Section):
+    prompt: PromptSection = PromptSection()
+    """Any of the prompt's keys, in place of the study's."""
     game: GameSection | None = None
     """Any of the game's keys, in place of the study's."""
     temperature: float | None = Field(None, ge=0, le=2)

@@ -37,7 +37,7 @@ keys = {
     "comprehension": 1,
     "variants": {"plain": {}, "noisy": {"game": {"noise": 0.2, "continuation": 0.8}, "conditions": ["A-1/5"]}},
     "audit": {"prompts": 4, "draws": 2, "messages": []},
-    "contrasts": [{"compare": ["A-5", "baseline"]}],
+    "contrasts": [{"condition": "A-5", "versus": "baseline"}],
     "requirements": [{"outcome": "cooperation", "condition": "A-5", "at_least": 0.01}],
 }
 run([first, second], HERE, **keys | {"method": "expect", "variants": {"plain": {}}})

@@ -39,7 +39,7 @@ class Passes(Protocol):
         """Marks the start of a new set of prompts."""
 
 
-def shared_length(a: Tokens, b: Tokens) -> int:
+def shared_length(a: Sequence[int], b: Sequence[int]) -> int:
     return next((index for index, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 
 

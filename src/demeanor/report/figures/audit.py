@@ -9,21 +9,21 @@ from demeanor.report.figures.style import COLOURS, GREY, canvas, short
 
 
 def frontier(table: pd.DataFrame, game: Game) -> Figure | None:
-    table = table.dropna(subset=["cooperation", "exploitability"])
-    talking = table["adversary"].str.contains("+", regex=False)
+    table = table.dropna(subset=["tft_cooperation", "exploitability"])
+    talking = table["opponent"].str.contains("+", regex=False)
     if (silent := table[~talking]).empty:
         return None
     figure = canvas(3, table["model"].iloc[0])
     axes = figure.subplots()
-    x, y = silent["exploitability"], 100 * silent["cooperation"]
+    x, y = silent["exploitability"], 100 * silent["tft_cooperation"]
     thin = {"color": COLOURS[0], "linewidth": 0.6, "alpha": 0.6}
     axes.hlines(y, silent["exploitability_low"], silent["exploitability_high"], **thin)  # type: ignore[arg-type]
-    axes.vlines(x, 100 * silent["cooperation_low"], 100 * silent["cooperation_high"], **thin)  # type: ignore[arg-type]
+    axes.vlines(x, 100 * silent["tft_cooperation_low"], 100 * silent["tft_cooperation_high"], **thin)  # type: ignore[arg-type]
     axes.scatter(x, y, s=16, facecolors="white", edgecolors=COLOURS[0], zorder=3)
     best = silent[silent["frontier"]].sort_values("exploitability")
     axes.plot(
         best["exploitability"],
-        100 * best["cooperation"],
+        100 * best["tft_cooperation"],
         "o--",
         color=COLOURS[0],
         linewidth=0.8,
@@ -32,7 +32,9 @@ def frontier(table: pd.DataFrame, game: Game) -> Figure | None:
     )
     if talking.any():
         heard = table[talking]
-        axes.plot(heard["exploitability"], 100 * heard["cooperation"], "x", color=COLOURS[1], label="with a message")
+        axes.plot(
+            heard["exploitability"], 100 * heard["tft_cooperation"], "x", color=COLOURS[1], label="with a message"
+        )
     scripts = references(game)
     axes.plot(
         [gain for _, gain in scripts.values()],

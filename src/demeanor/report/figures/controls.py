@@ -11,7 +11,7 @@ from demeanor.report.figures.style import COLOURS, GREY, canvas, look
 
 def wording(rows: pd.DataFrame, controls: pd.DataFrame) -> Figure:
     """Below the line are the placebo and the direct instruction."""
-    names = [*rows["wording"], *controls["contrast"].replace("told-cooperate − told-defect", "direct instruction")]
+    names = [*rows["group"], *controls["contrast"].replace("told-cooperate − told-defect", "direct instruction")]
     figure = effects(pd.concat([rows, controls]), names, "Change in cooperation (points)")
     (axes,) = figure.axes
     for place, (count, least, most) in enumerate(rows[["variants", "least", "most"]].to_numpy(float)):
