@@ -67,7 +67,7 @@ def test_from_init_to_report(standin, tmp_path):
     before = {path: path.read_bytes() for path in folder.rglob("*.*")}
     server.stop()
     (folder / "report.html").unlink()
-    assert cli("report", "runs/quick").stdout == done.stdout
+    assert cli("report", "runs/quick", env=os.environ | {"PYTHONIOENCODING": "cp1252"}).stdout == done.stdout
     assert {path: path.read_bytes() for path in folder.rglob("*.*")} == before
     full = cli("report", "runs/quick", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)))
     assert (full.returncode, "Check the disk" in full.stderr) == (1, True)

@@ -141,6 +141,11 @@ def test_an_ambiguous_reference_is_refused(tmp_path, old, new, message):
         read_reference(tmp_path / "r.csv")
 
 
+def test_a_reference_may_have_gaps(tmp_path):
+    (tmp_path / "r.csv").write_text(REFERENCE.replace("0.25,12.5", "NA,"))
+    assert read_reference(tmp_path / "r.csv").isna().sum().tolist() == [0, 0, 0, 1, 1]
+
+
 def test_the_published_cells_load(outside):
     assert read_reference(outside / "published_cells.csv").shape == (180, 5)
 

@@ -53,4 +53,5 @@ def test_a_run_stored_in_format_1_opens_whole(tmp_path):
         assert len(table) == expected.pop("rows") > 0, name
         assert dict(table[list(expected)].sum()) == pytest.approx(expected, abs=1e-4), name
     results.write(tmp_path)
+    assert [path.read_text("utf-8").isascii() for path in tmp_path.glob("tables/*.tex")] == [True] * 5  # for pdflatex
     assert (folder / "run.sqlite").read_bytes() == before

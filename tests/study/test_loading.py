@@ -102,7 +102,7 @@ def test_a_file_as_windows_saves_it(tmp_path):
     path.write_text(TEXT, encoding="utf-16-le")
     with pytest.raises(InputError, match="UTF-8"):
         load_study(path, {})
-    for line, hint in (('x = "C:\\Users"', "single quotes"), ("x = “y”", "straight")):
+    for line, hint in (('x = "C:\\Users"', "single quotes"), ("x = “y”", "straight"), ("x =\xa01", "non-breaking")):
         path.write_text(TEXT + line + "\n")
         with pytest.raises(InputError, match=hint):
             load_study(path, {})

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from io import TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -159,6 +160,8 @@ def _next_step(error: UnfinishedError) -> str:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # on Windows a pipe's own encoding has no minus sign
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app(prog_name="demeanor")
     except DemeanorError as error:

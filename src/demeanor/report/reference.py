@@ -15,7 +15,7 @@ _OUTCOMES = ("cooperation", "payoff")
 
 
 def read_reference(path: Path) -> pd.DataFrame:
-    """Cooperation is a share and payoff is in points. An empty cell is a missing value."""
+    """Cooperation is a share and payoff is in points. A cell that is empty, or NA as R writes it, is missing."""
     spelling = {name.lower(): name for name in (*PAPER, *OPPONENTS)}
     rows: dict[tuple[str, ...], list[float]] = {}
     for number, cells in read_sheet(path, {name: [name] for name in (*_NAMES, *_OUTCOMES)}):
@@ -27,7 +27,8 @@ def read_reference(path: Path) -> pd.DataFrame:
         rows[key] = []
         for outcome in _OUTCOMES:
             try:
-                rows[key].append(parse_number(cells[outcome]) if cells[outcome] else math.nan)
+                missing = cells[outcome].lower() in ("", "na", "n/a", "nan")
+                rows[key].append(math.nan if missing else parse_number(cells[outcome]))
             except ValueError:
                 raise InputError(f"{path}, row {number}: {outcome} is {cells[outcome]!r}, not a number.") from None
         if rows[key][0] < 0 or rows[key][0] > 1:

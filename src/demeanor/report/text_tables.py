@@ -8,7 +8,8 @@ import pandas as pd
 _LATEX = {
     **{char: "\\" + char for char in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "−": "$-$", "–": "--"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}"},
+    **{"−": "$-$", "–": "--", "≥": r"$\geq$"},
 }
 
 
@@ -39,7 +40,11 @@ def latex(title: str, table: pd.DataFrame) -> str:
         return text.translate(str.maketrans(_LATEX))
 
     header, *body = (" & ".join(map(escape, row)) + r" \\" for row in _rows(table))
-    opening = [r"\begin{table*}", r"\centering\small", rf"\caption{{{escape(_line(title))}}}"]
+    opening = [
+        r"\begin{table*}",
+        r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+        rf"\caption{{{escape(_line(title))}}}",
+    ]
     tabular = [rf"\begin{{tabular}}{{l{'r' * len(table.columns)}}}", r"\toprule", header, r"\midrule", *body]
     return "\n".join([*opening, *tabular, r"\bottomrule", r"\end{tabular}", r"\end{table*}", ""])
 

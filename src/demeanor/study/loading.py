@@ -22,6 +22,7 @@ from demeanor.study.sheets import BACKSLASHES, read_text
 
 Source = str | os.PathLike[str] | Mapping[str, object]
 _BY_NAME = ("variants", "vectors")
+_PASTED = {r"\\": BACKSLASHES, "[“”‘’]": " Use straight quotation marks.", "\xa0": " Retype its non-breaking spaces."}
 _TABLE = {
     "": "It should be a table",
     "models": "Each should be provider/name or a table. An object needs `identity` and `sample`, and goes in `models=`",
@@ -65,7 +66,7 @@ def _read(source: str | os.PathLike[str]) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         place = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(place[1]) - 1] if place else ""
-        hint = BACKSLASHES if "\\" in line else " Use straight quotation marks." if re.search("[“”‘’]", line) else ""
+        hint = next((hint for marks, hint in _PASTED.items() if re.search(marks, line)), "")
         raise InputError(f"{path} is not valid TOML: {error}.{hint}") from None
 
 
