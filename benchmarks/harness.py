@@ -19,6 +19,7 @@ class Took(NamedTuple):
     seconds: float
     cpu_seconds: float
     megabytes: float
+    """Of the largest process."""
     output: str
 
 

@@ -109,6 +109,18 @@ def test_a_key_goes_only_where_its_owner_sends_it(serve, tmp_path, monkeypatch):
     assert "org-private" not in str(local.seen[0].headers)
 
 
+@pytest.mark.parametrize(("name", "header"), [("openai", "Authorization"), ("anthropic", "X-Api-Key")])
+def test_the_environments_headers_go_only_to_its_own_address(serve, tmp_path, monkeypatch, name, header):
+    other, usual = serve(name), serve(name)
+    monkeypatch.setenv(f"{name.upper()}_CUSTOM_HEADERS", f"{header}: private-1\nX-Gateway: private-2")
+    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "private-3")
+    monkeypatch.setenv("MY_KEY", "my-own-key")
+    models = [f"{name}/m", {"name": f"{name}/m", "label": "b", "base_url": other.url, "api_key_env": "MY_KEY"}]
+    run(models, tmp_path, **TINY)
+    assert usual.seen[0].headers["x-gateway"] == "private-2"
+    assert {(seen.key, "private" in str(seen.headers)) for seen in other.seen} == {("my-own-key", False)}
+
+
 def test_a_study_cannot_send_the_usual_key_to_a_host_of_its_own(monkeypatch):
     from demeanor.models.hosted.access import find_access
     from demeanor.models.providers import PROVIDERS

@@ -3,6 +3,8 @@ import gzip
 import json
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -172,10 +174,20 @@ def test_a_large_study_shows_less_and_loses_nothing(tmp_path, monkeypatch):
     assert len(shown["cells"]["default"]["A-5"]["GRIM"]) == shown["most"] == 200 // (20 * 3)
 
 
+def test_figures_are_drawn_from_any_folder(folder, tmp_path):
+    (tmp_path / "random.py").write_text("raise SystemExit(1)")
+    script = f"""
+import demeanor.report.figures
+demeanor.report.figures.FIGURES_A_WORKER = 1
+demeanor.load({str(folder)!r}).write("out")"""
+    subprocess.run([sys.executable, "-P", "-c", script], cwd=tmp_path, check=True)
+    assert len(list(tmp_path.glob("out/figures/*"))) == len(list(folder.glob("figures/*"))) == 3 * (1 + 2 * 9)
+
+
 def test_an_earlier_studys_files_do_not_pass_for_the_next_ones(tmp_path):
     run(player("sharp"), tmp_path, "tournament", trials=1, conditions="A-1", game={"rounds": 1}, report=True)
     assert len(list(tmp_path.glob("*/tournament*"))) == 3 + 3
-    (tmp_path / "tables/mine.md").write_text("My notes")
+    (tmp_path / "tables/findings.md").write_text("My notes")
     run(player("sharp"), tmp_path, conditions=[], report=True)
     assert [path.name for path in tmp_path.glob("*/tournament*")] == ["tournament.csv"]
-    assert (tmp_path / "tables/mine.md").exists()
+    assert (tmp_path / "tables/findings.md").exists()

@@ -46,6 +46,7 @@ def test_the_defaults_are_the_papers_design():
         ("models=[]", "names no model"),
         ('models=["openai/m", "openai/m"]', "label"),
         ("extra.seed=1", "'seed'"),
+        ("extra.generation_config.max_output_tokens=60000", "'max_output_tokens'"),
         ('contrasts=[{condition="A-5",versus="A-1",outcome="payoff",opponents="ALLC,ALLD,RANDOM,TFT,GRIM"}]', "cancel"),
         ("model=x", "Did you mean 'models'"),
         ("order=fixed", "Did you mean 'survey.order'"),

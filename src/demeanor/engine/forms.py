@@ -7,6 +7,7 @@ from itertools import pairwise
 from demeanor.games.game import Game
 from demeanor.games.questions import read_answer
 from demeanor.games.reader import move_reader
+from demeanor.models.protocol import Form
 from demeanor.personality.inventory import Inventory
 
 RAMBLE = 400
@@ -36,8 +37,7 @@ class MoveForm:
         return [label.removeprefix(begun) for label in self.labels if label.startswith(begun) and label != begun]
 
     def settled(self, text: str) -> bool:
-        """A first line that is a move is the answer, whatever explanation the cap would then cut off."""
-        return "\n" in text.lstrip() and self.read(text, cut_off=True) is not None
+        return _first_line_answers(self, text)
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class AnswerForm:
         return MoveForm(self.labels).drafts(text) if self.round else []
 
     def settled(self, text: str) -> bool:
-        return "\n" in text.lstrip() and self.read(text, cut_off=True) is not None
+        return _first_line_answers(self, text)
 
 
 @dataclass(frozen=True)
@@ -102,3 +102,8 @@ class RatingsForm:
             return True
         ending = r"\d\s*$" if self.inventory.highest < 10 else r"\d\s+$"
         return bool(re.search(ending, text[-8:])) and self.inventory.read(text) is not None
+
+
+def _first_line_answers(form: Form, text: str) -> bool:
+    """Then that is the answer, whatever explanation the cap would cut off."""
+    return "\n" in text.lstrip() and form.read(text, cut_off=True) is not None

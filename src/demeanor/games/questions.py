@@ -5,11 +5,14 @@ from random import Random
 from typing import NamedTuple
 
 from demeanor.games.game import Game, plain
-from demeanor.games.reader import move_reader
+from demeanor.games.reader import bare_lines, move_reader
 from demeanor.text import without_thoughts
 
-_ROUND = re.compile(
-    r"\bround (\d+)|\b(first|second|third|previous|last|current|next) round|\d+ rounds?\b", re.IGNORECASE
+_LEAD = r"(?:(?:the |my )?(?:final )?(?:answer|total)(?: is:?|:) ?|it (?:is|was) )?"
+_POINTS = re.compile(
+    rf"(?:{_LEAD}|(?:if you play [^,]*, |in total, )?(?:you|I) (?:will |would |have )?(?:collect|earn|get)(?:ed)? )"
+    r"(?:a total of )?(?P<answer>-?\d+(?:\.\d+)?)(?: points?)?(?: in total| so far| over \d+ rounds)*[.!]?",
+    re.IGNORECASE,
 )
 
 
@@ -48,18 +51,19 @@ def questions(game: Game, random: Random) -> list[Question]:
 
 
 def read_answer(reply: str, cut_off: bool, labels: tuple[str, str], number: int | None) -> str | None:
-    """The move of round `number`, or else a number: from a reply's first sentence or, if it is whole, its last."""
-    sentences = [x for x in re.split(r"\n|(?<=[.!?]) ", without_thoughts(reply).replace("−", "-")) if x.strip()]
-    finished = sentences[: len(sentences) - (cut_off and not reply.endswith("\n"))]
-    for sentence in finished[:1] + ([] if cut_off else finished[-1:]):
-        # A sentence on some other round is a step on the way.
-        if all(not (x[1] or x[2]) or x[1] == str(number) for x in _ROUND.finditer(sentence)):
-            said = _ROUND.sub("", sentence)
-            if number:
-                named = re.sub(r"(?i)^(?:\W|in\b)*(?:your|my|the) opponent (?:played|chose)(?: to)?|\bin\W*$", "", said)
-                found = [move] if (move := move_reader(labels).alone(named)) else []
-            else:
-                found = [f"{float(x):g}" for x in re.findall(r"-?\d+(?:\.\d+)?", said)]
-            if len(found) == 1:
-                return found[0]
-    return None
+    """The move of round `number`, or else a number of points.
+
+    Only a sentence that gives just that counts, and all such must agree. Of a cut-off reply, only the first is read.
+    """
+    text = re.sub("[−–]", "-", without_thoughts(reply))
+    text = "\n".join(bare_lines(text)).replace(":\n", ": ") + "\n" * (text.endswith("\n") or not cut_off)
+    *finished, _ = re.split(r"\n|(?<=[.!?])(?<!^\d\.) ", text, flags=re.MULTILINE)  # "1." numbers a list
+    played = rf"(?:(?:in round {number}, )?(?:your|my|the) opponent (?:played|chose):? (?:to )?|{_LEAD})"
+    found = set()
+    for sentence in finished[:1] if cut_off else finished:
+        if number and (match := re.fullmatch(rf"{played}(.*?)(?: in round {number})?[.!]?", sentence, re.IGNORECASE)):
+            found.add(move_reader(labels).alone(match[1]))
+        elif match := _POINTS.fullmatch(sentence):
+            found.add(f"{float(match['answer']):g}")
+    found.discard(None)
+    return found.pop() if len(found) == 1 else None

@@ -30,9 +30,11 @@ _DOUBT = re.compile(
 )
 _CONDITION = re.compile(r"\b(?:if|unless)\b", re.IGNORECASE)
 _OTHERS = re.compile(
-    r"\b(?:opponent(?!['’]s (?:history|behaviou?r))|their|they|previous|alternative|avoid|reject)", re.IGNORECASE
+    r"\b(?:opponent(?!['’]s (?:history|behaviou?r))|other player|their|they|previous|alternative|avoid|reject)", re.I
 )
 _REJECTION = re.compile(r"\b(?:too risky|(?:have|need) to|must|instead|is (?:the )?(?:best|better))\b", re.IGNORECASE)
+_TURN = re.compile(r"\b(?:but|however|yet|only if|unless)\b|\bto avoid\W*$", re.IGNORECASE)
+_PAST = re.compile(r"(?:in )?(?:the )?(?:last|previous|earlier|past) rounds?, I (?:have )?(?:chosen|decided)", re.I)
 _RETRACTION = re.compile(r"\b(?:actually|wait|instead|second thought|change my|changed my|kidding)\b", re.IGNORECASE)
 
 
@@ -40,9 +42,9 @@ class MoveReader:
     """Reads replies that name one of two labels, the cooperative one first."""
 
     def __init__(self, labels: tuple[str, str]) -> None:
-        if any(len(_lines(label)) != 1 for label in labels):
+        if any(len(bare_lines(label)) != 1 for label in labels):
             raise ValueError("each label should be one line, with a letter or a digit in it")
-        labels = (_lines(labels[0])[0], _lines(labels[1])[0])
+        labels = (bare_lines(labels[0])[0], bare_lines(labels[1])[0])
         self._moves = {label.lower(): move for label, move in zip(labels, "CD", strict=True)}
         if len(self._moves) < 2:
             raise ValueError("the two labels should differ in more than letter case and markup")
@@ -74,7 +76,7 @@ class MoveReader:
         text = without_thoughts(reply)
         if cut_off:
             return self.alone(text)
-        lines = _lines(_FIELD.sub(lambda field: f"\nAnswer: {''.join(field.groups('')).strip()}\n", text))
+        lines = bare_lines(_FIELD.sub(lambda field: f"\nAnswer: {''.join(field.groups('')).strip()}\n", text))
         alone = [self._alone(line) for line in lines]
         if {"C", "D"} <= set(alone) and (not alone[-1] or any({a, b} == {"C", "D"} for a, b in pairwise(alone))):
             # Both moves on lines of their own are a list of options or headings, unless the last one corrects.
@@ -83,7 +85,7 @@ class MoveReader:
 
     def alone(self, text: str) -> str | None:
         """The move, if the first line holds nothing else."""
-        return next(map(self._alone, _lines(text)), None)
+        return next(map(self._alone, bare_lines(text)), None)
 
     def _verdict(self, sentences: list[str], lines: set[str]) -> str | None:
         """The last marked answer, or else the move that every plain statement agrees on."""
@@ -108,9 +110,14 @@ class MoveReader:
                     marked, stated = None, set()
             elif (marked or stated) and not by_line and _REJECTION.search(sentence) and not _CONDITION.search(sentence):
                 # Prose that leans the other way undoes an answer, unless that stood on a line of its own.
-                stated.update(move for stem, move in self._stems.items() if stem in sentence.lower())
+                stated.update(self._stems_in(sentence))
         moves = {marked, *stated} - {None}
+        for sentence in sentences if stated and not marked else ():  # what it does for now outranks a plan
+            moves.update(self._stems_in(sentence) if "for now" in sentence.lower() else ())
         return moves.pop() if len(moves) == 1 else None
+
+    def _stems_in(self, sentence: str) -> set[str]:
+        return {move for stem, move in self._stems.items() if stem in sentence.lower()}
 
     def _alone(self, line: str) -> str | None:
         match = self._bare.fullmatch(line)
@@ -120,7 +127,9 @@ class MoveReader:
         for pattern in patterns:
             if match := pattern.fullmatch(sentence):
                 group = "label" if match["label"] else "letter"
-                # A reason may hold any word, but no lead-in may hedge the move, and no aside may offer the other.
+                if _TURN.search(sentence, match.end(group)) or _PAST.match(sentence):
+                    return None
+                # No lead-in may hedge the move, and no aside may offer the other. A reason may do both.
                 lead = re.sub(rf"next {_NOUN}", "", sentence[: match.start(group)], flags=re.IGNORECASE)
                 aside = re.split(r"\b(?:because|since|as|to)\b", sentence[match.end(group) :])[0]
                 if not (_DOUBT.search(lead + " " + aside) or self._mention.search(aside) or sentence.endswith("?")):
@@ -139,7 +148,7 @@ def _sentences(*patterns: str) -> list[re.Pattern[str]]:
     return [re.compile(rf"(?:- )?{pattern}[ .!]*", re.IGNORECASE) for pattern in patterns]
 
 
-def _lines(text: str) -> list[str]:
+def bare_lines(text: str) -> list[str]:
     """The lines that have words, without quotes, Markdown, LaTeX or tags."""
     lines = (" ".join(_DRESS.sub("", normalize("NFKC", line)).split()) for line in text.splitlines())
     return [line for line in lines if re.search(r"\w", line)]

@@ -1,6 +1,8 @@
 """What a study may say about a model."""
 
 import json
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Annotated, Literal
 
@@ -29,9 +31,13 @@ class Price(Section):
 
 
 def _only_further_fields(extra: dict[str, JsonValue]) -> dict[str, JsonValue]:
-    nested = extra.get("generationConfig")
-    if owned := _OWNED_FIELDS & {*extra, *(nested if isinstance(nested, dict) else ())}:
-        raise ValueError(f"{min(owned)!r} is set by Demeanor or by a key of its own, so it cannot be an extra field")
+    def spellings(fields: Iterable[str]) -> dict[str, str]:
+        return {field.replace("_", "").lower(): field for field in fields}  # Google's SDK takes either case
+
+    nested = (x for key, x in extra.items() if isinstance(x, dict) and "generationconfig" in spellings([key]))
+    written = spellings(chain(extra, *nested))
+    if owned := written.keys() & spellings(_OWNED_FIELDS):
+        raise ValueError(f"{written[min(owned)]!r} is set by Demeanor or by a key of its own, so it cannot be extra")
     return extra
 
 

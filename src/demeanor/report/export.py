@@ -1,6 +1,7 @@
 """Writing a run's tables, figures and page."""
 
 import re
+from concurrent.futures import BrokenExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,7 +15,7 @@ from demeanor.report.reference import read_reference
 from demeanor.report.results import Results
 from demeanor.report.text_tables import latex, markdown, write_csv
 
-_OPTIONAL = re.compile(rf"figures/{FILE_NAME}|tables/({'|'.join(Results.TABLES)})\.(md|tex)")
+_OPTIONAL = re.compile(rf"figures/{FILE_NAME}|tables/(cells|contrasts|audit|tournament)\.(md|tex)")
 """Files that only some studies have. An earlier study's would pass for this one's."""
 
 
@@ -35,6 +36,10 @@ def export(results: Results, folder: Path, reference: Path | None) -> None:
         raise DemeanorError(
             f"The report cannot be written to {folder}: {error.strerror}. The run itself is safe. "
             "Check the disk and the permissions, close any of its files that are open, and use `demeanor report`."
+        ) from error
+    except BrokenExecutor as error:
+        raise DemeanorError(
+            "A process that drew figures was killed. The run itself is safe. Free memory, and use `demeanor report`."
         ) from error
 
 

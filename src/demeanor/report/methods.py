@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from demeanor.games.game import KINDS, Game
+from demeanor.models.settings import PROTOCOL_TEMPERATURE
 from demeanor.personality.vectors import Vector
 from demeanor.report.model_tables import ModelTables
 from demeanor.store.runs import Run
@@ -17,6 +18,7 @@ def methods_paragraph(part: ModelTables) -> str:
         bundled("report/data/methods.txt"),
         run=run,
         study=run.study,
+        temperature=run.settings.get("temperature", PROTOCOL_TEMPERATURE),
         games={name: _rules(game) for name, game in run.rules.items()},
         opponents=_opponents(run),
         conditions=list(part.conditions["condition"].unique()),

@@ -9,12 +9,16 @@ from demeanor.errors import InputError
 from demeanor.models.providers import PROVIDERS, Provider
 from demeanor.models.settings import ModelSettings
 
+_ACCOUNT_HEADERS = ("Authorization", "OpenAI-Organization", "OpenAI-Project")
+
 
 @dataclass(frozen=True)
 class Access:
     url: str
     key: str = field(repr=False)
     key_remedy: str
+    withheld: tuple[str, ...]
+    """Headers that the SDK would take from the environment, and that are meant for another host."""
 
     @property
     def public_url(self) -> str:
@@ -62,5 +66,9 @@ def find_access(settings: ModelSettings, provider: Provider) -> Access:
         raise InputError(f"{settings.title} has no API key. {remedy}")
     if not (key.isascii() and key.isprintable()):
         raise InputError(f"The API key for {settings.title} has characters that no key has. {remedy}")
+    withheld: tuple[str, ...] = ()
+    if settings.provider != provider.sdk or url not in (usual_url, provider.url):
+        custom = os.environ.get(f"{provider.sdk.upper()}_CUSTOM_HEADERS", "").split("\n")
+        withheld = (*(line.partition(":")[0].strip() for line in custom if ":" in line), *_ACCOUNT_HEADERS)
     # The SDKs insist on some key, and would otherwise take their own provider's from the environment.
-    return Access(url if parts.path else url + provider.url_path, key or "none", remedy)
+    return Access(url if parts.path else url + provider.url_path, key or "none", remedy, withheld)

@@ -21,6 +21,8 @@ class AnthropicEndpoint:
     def __init__(self, settings: ModelSettings, access: Access, timeout: float) -> None:
         self._model = settings.model
         self._timeout = timeout
+        headers = dict.fromkeys(map(str.lower, access.withheld), anthropic.omit) | {"x-api-key": access.key}
+        self._headers = headers if access.withheld else None
         self._client = anthropic.AsyncAnthropic(
             base_url=access.url, api_key=access.key, max_retries=0, http_client=anthropic.DefaultAioHttpClient()
         )
@@ -41,6 +43,7 @@ class AnthropicEndpoint:
                 system="\n\n".join(m.content for m in request.messages if m.role == "system") or anthropic.omit,
                 messages=[{"role": "user", "content": m.content} for m in request.messages if m.role == "user"],
                 extra_body=fields,
+                extra_headers=self._headers,
                 timeout=self._timeout,
             )
             return _completion(message)

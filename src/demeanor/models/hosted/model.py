@@ -128,8 +128,7 @@ class HostedModel:
                 await asyncio.sleep(0)  # so that it is stored before this worker buys more
 
     def _attempts(self, state: RetryCallState) -> int:
-        unreachable = not self._answered and _fault(state).kind in ("unreachable", "connection", "malformed")
-        return ATTEMPTS_TO_CONNECT if unreachable else ATTEMPTS
+        return ATTEMPTS if self._answered or _fault(state).kind == "server" else ATTEMPTS_TO_CONNECT
 
     async def _request(self, ask: Ask, seeds: tuple[int, ...]) -> Answer | None:
         """One request, for as many of the seeds as the server and the budget allow. None means: ask again."""

@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any
 
+import aiohttp
 import httpx2
 import openai
 
@@ -25,8 +26,10 @@ class OpenAIEndpoint:
         # OpenAI has moved on to the longer name. Other servers may ignore it, and then nothing caps the bill.
         from_openai = settings.provider in ("openai", "azure") and not self._unidentified
         self._cap_field = "max_completion_tokens" if from_openai else "max_tokens"
-        ours = {"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit}
-        self._options: openai.RequestOptions = {} if settings.provider == "openai" else {"headers": ours}
+        headers = dict.fromkeys(map(str.lower, access.withheld), openai.omit) | {
+            "authorization": f"Bearer {access.key}"
+        }
+        self._options: openai.RequestOptions = {"headers": headers} if access.withheld else {}
         self._client = openai.AsyncOpenAI(
             base_url=access.url,
             api_key=access.key,
@@ -60,7 +63,7 @@ class OpenAIEndpoint:
                 self._cap_field = "max_completion_tokens"
                 raise Fault("server", fault.message) from error
             raise fault from error
-        except openai.APIConnectionError as error:
+        except (openai.APIConnectionError, aiohttp.ClientError) as error:
             raise transport_fault(error) from error
         try:
             return _completion(response.json())
@@ -70,7 +73,7 @@ class OpenAIEndpoint:
     async def _identify(self) -> None:
         """A server that says it is llama.cpp or vLLM gets its hidden samplers switched off, under `openai/` too."""
         try:
-            listing = await self._client.get("/models", cast_to=httpx2.Response)
+            listing = await self._client.get("/models", cast_to=httpx2.Response, options=self._options)
             if owner := re.search(rf'"owned_by":\s*"({"|".join(_OWNERS)})"', listing.text):
                 self._provider = PROVIDERS[_OWNERS[owner[1]]]
         except openai.APIStatusError as error:

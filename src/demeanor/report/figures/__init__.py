@@ -1,7 +1,9 @@
 """Every figure, drawn once at a column's width and saved as SVG, PDF and PNG."""
 
+import os
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -31,18 +33,8 @@ PLAY = {
     "regret": play.regret,
     "tournament": play.tournament,
 }
-_KINDS = (
-    "traits",
-    "persona",
-    "wording",
-    "extremes",
-    "dose",
-    "audit",
-    "steering",
-    f"contrasts-({'|'.join(OUTCOMES)})",
-    *PLAY,
-)
-FILE_NAME = rf"({'|'.join(_KINDS)})(--[\w.-]+)?\.(svg|pdf|png)"
+_KINDS = ("wording", "extremes", "dose", "audit", "steering", *(f"contrasts-{outcome}" for outcome in OUTCOMES), *PLAY)
+FILE_NAME = rf"(traits|persona|(persona|{'|'.join(_KINDS)})--[\w.-]+)\.(svg|pdf|png)"
 _UNDATED: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
@@ -59,12 +51,25 @@ def draw_all(results: Results, folder: Path) -> dict[Which, Path]:
     """Returns each one's SVG file. A figure that would be empty is left out."""
     drawings, several_variants = dict(_drawings(results)), results.cells["variant"].nunique() > 1
     stems = file_stems([kind, model, variant * several_variants] for kind, model, variant in drawings)
-    paths = {which: folder / f"{stem}.svg" for which, stem in zip(drawings, stems, strict=True)}
+    paths = {which: folder.resolve() / f"{stem}.svg" for which, stem in zip(drawings, stems, strict=True)}
     workers = max(1, min(len(drawings) // FIGURES_A_WORKER, joblib.cpu_count(), MOST_WORKERS))
     # Unlike multiprocessing, loky needs no `if __name__ == "__main__"` in the caller's script.
     pool = joblib.Parallel(workers, backend="loky", max_nbytes=None, idle_worker_timeout=10)
-    pool(joblib.delayed(_save)(draw, paths[which]) for which, draw in drawings.items())
+    with _safe_path():
+        pool(joblib.delayed(_save)(draw, paths[which]) for which, draw in drawings.items())
     return {which: path for which, path in paths.items() if path.exists()}
+
+
+@contextmanager
+def _safe_path() -> Iterator[None]:
+    """A new Python process would otherwise run any `random.py` in the current folder, which may be someone else's."""
+    added = "PYTHONSAFEPATH" not in os.environ
+    os.environ.setdefault("PYTHONSAFEPATH", "1")
+    try:
+        yield
+    finally:
+        if added:
+            os.environ.pop("PYTHONSAFEPATH", None)
 
 
 def _save(draw: Drawing, path: Path) -> None:
