@@ -16,7 +16,7 @@ from demeanor.study.loading import load_study
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("studies", nargs="*", default=bundled_studies())
-parser.add_argument("--larger", nargs="*", default=["trials", "rounds", "conditions"], help="what to multiply by ten")
+parser.add_argument("--sizes", nargs="*", default=["usual", "trials", "rounds", "conditions"], help="what is tenfold")
 options = parser.parse_args()
 
 
@@ -24,13 +24,14 @@ def sizes(study):
     grid = load_study(study, {})
     agents = sum(len(variant.conditions) for variant in grid.variants.values())
     count = round(agents * (10**0.5 if study == "tournament" else 10)) - agents  # there each is an opponent too
-    more = [f"C-{1.005 + at / 200:.3f}+N-2" for at in range(count)]
-    larger = {
+    more = [f"C-{1 + at % 40 / 10:.1f}+N-{1.1 + at // 40 / 10:.1f}" for at in range(count)]  # no two print alike
+    changes = {
+        "usual": {},
         "trials": {"trials": 10 * grid.study.trials},
         "rounds": {"game.rounds": 10 * grid.first.game.rounds},
         "conditions": {"conditions": [condition.name for condition in grid.study.conditions] + more},
     }
-    return {"as it ships": {}} | {f"10x the {name}": larger[name] for name in options.larger}
+    return {f"10x the {name}" if changes[name] else "as it ships": changes[name] for name in options.sizes}
 
 
 def timings(study, keys, folder):
