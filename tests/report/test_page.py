@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -182,6 +183,15 @@ demeanor.report.figures.FIGURES_A_WORKER = 1
 demeanor.load({str(folder)!r}).write("out")"""
     subprocess.run([sys.executable, "-P", "-c", script], cwd=tmp_path, check=True)
     assert len(list(tmp_path.glob("out/figures/*"))) == len(list(folder.glob("figures/*"))) == 3 * (1 + 2 * 9)
+
+
+def test_only_a_figure_with_unusual_letters_embeds_the_whole_font(tmp_path, caplog):
+    (stored,) = run(player("sharp"), tmp_path, "quick", trials=1, conditions="A-1", game={"rounds": 1}).parts
+    for name, fonts in {"Beetle": {b"DejaVuSansSubset"}, "Жук": {b"DejaVuSansSubset", b"DejaVuSans"}}.items():
+        demeanor.Results([replace(stored.run, model=name)], tmp_path).write()
+        files = b"".join(path.read_bytes() for path in tmp_path.glob("figures/*.pdf"))
+        assert set(re.findall(rb"/FontName /\w+\+(\w+)", files)) == fonts
+    assert not caplog.text
 
 
 def test_an_earlier_studys_files_do_not_pass_for_the_next_ones(tmp_path):

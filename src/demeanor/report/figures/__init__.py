@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 
 from demeanor.analysis.contrasts import OUTCOMES
 from demeanor.report.figures import audit, controls, paper, play, steering
+from demeanor.report.figures.font import font_families
 from demeanor.report.figures.style import STYLE
 from demeanor.report.formats import file_stems
 from demeanor.report.results import Results
@@ -73,7 +74,7 @@ def _safe_path() -> Iterator[None]:
 
 
 def _save(draw: Drawing, path: Path) -> None:
-    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+    with matplotlib.style.context(["default", STYLE, {"font.family": font_families()}]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # a name in a script that the font lacks
         if figure := draw():
             for suffix, metadata in _UNDATED.items():

@@ -31,7 +31,7 @@ STYLE: dict[Any, Any] = {
     "savefig.dpi": 300,
     "svg.hashsalt": "demeanor",
     "svg.fonttype": "path",
-    "pdf.fonttype": 42,  # embedding a face takes longer than drawing a figure, so there is only one
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
     "text.parse_math": False,
     "text.usetex": False,
 }
