@@ -133,3 +133,8 @@ def test_a_users_model_refuses_a_setting_that_cannot_reach_it(tmp_path):
         run(player("sharp"), tmp_path, device="cpu")
     with pytest.raises(demeanor.InputError, match="needs `identity` and `sample`"):
         run(object(), tmp_path)
+
+
+@pytest.mark.parametrize("method", ["sample", "expect"])
+def test_the_cost_of_a_users_model_is_unknown(tmp_path, method):
+    assert run(player("sharp"), tmp_path, "quick", method=method).usage["cost"].isna().all()

@@ -177,10 +177,11 @@ class ModelTables:
         sent = self.run.requests
         tokens = sent.loc[sent["worst_case"] == 0, ["input_tokens", "output_tokens", "reasoning_tokens"]].sum()
         failed = sent[sent["outcome"] != "answered"].groupby("outcome")["requests"].sum()
+        cost = sent["cost"].astype(float).sum(skipna=False) if self.run.sampled else np.nan  # odds come with no bill
         row = {
             "requests": int(sent["requests"].sum()),
             **{str(name): int(count) for name, count in tokens.items()},
-            "cost": sent["cost"].astype(float).sum(skipna=False) if self.run.conduct.hosted else 0.0,
+            "cost": cost if self.run.conduct.hosted else 0.0,
             "failed": int(failed.sum()),
             "faults": ", ".join(
                 f"{count} {'unanswered' if outcome == 'sent' else outcome}" for outcome, count in failed.items()
