@@ -33,7 +33,13 @@ def cli(*words, **options):
 
 
 def halfway(server):
-    process = subprocess.Popen([*COMMAND, *SLOW], stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    process = subprocess.Popen(
+        [*COMMAND, *SLOW],
+        stdin=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background jobs ignore it
+    )
     while server.stats().get("replies", 0) < 1000:
         assert process.poll() is None
         time.sleep(0.01)
